@@ -1,0 +1,184 @@
+"""The TOML config. Plain dataclasses, so that a run without a config need not import pydantic."""
+
+import dataclasses
+import difflib
+import sys
+import typing
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.hardware.rates import parse_rate
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+
+def _at_least(default: Any, minimum: float) -> Any:
+    return field(default=default, metadata={"ge": minimum})
+
+
+def _limit() -> Any:
+    return field(default=None, metadata={"gt": 0, "lt": 1})
+
+
+class _Table:
+    __pydantic_config__: typing.ClassVar[Any] = {"extra": "forbid", "allow_inf_nan": False}
+
+
+@dataclass(frozen=True)
+class LinkRate(_Table):
+    rate: str
+    node: str = "*"
+    peer: str = "*"
+    ports: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not parse_rate(self.rate):
+            raise ValueError(f'rate "{self.rate}" is not a width and a speed, such as "4X HDR"')
+
+
+@dataclass(frozen=True)
+class Firmware(_Table):
+    versions: tuple[str, ...] = field(metadata={"min_length": 1})
+    psid: str | None = None
+    device_id: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.psid is None and self.device_id is None:
+            raise ValueError("give a psid or a device_id")
+
+
+@dataclass(frozen=True)
+class Drivers(_Table):
+    versions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Errors(_Table):
+    lifetime: int = _at_least(1000, 1)
+    per_hour: float = _at_least(120, 0)
+
+
+@dataclass(frozen=True)
+class Ber(_Table):
+    raw: float | None = _limit()
+    effective: float | None = _limit()
+    symbol: float | None = _limit()
+
+
+@dataclass(frozen=True)
+class Flaps(_Table):
+    drops: int = _at_least(3, 1)
+    hours: float = field(default=24, metadata={"gt": 0, "le": 24 * 180})
+
+
+@dataclass(frozen=True)
+class Temperatures(_Table):
+    cable: float = _at_least(70, 1)
+    switch: float = _at_least(95, 1)
+
+
+@dataclass(frozen=True)
+class SwitchDesign(_Table):
+    name: str
+    uplinks: int | None = _at_least(None, 0)
+    oversubscription: float | None = _at_least(None, 1)
+    any_cabling: bool = False
+    unused_ports: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tree(_Table):
+    roots: tuple[str, ...] = ()
+    oversubscription: float = _at_least(1, 1)
+    rails: bool = True
+    switches: tuple[SwitchDesign, ...] = ()
+
+
+@dataclass(frozen=True)
+class HostDesign(_Table):
+    name: str
+    adapters: int | None = _at_least(None, 0)
+    any_rail: bool = False
+    pcie_lanes: int | None = _at_least(None, 1)
+    pcie_speed: float | None = _at_least(None, 1)
+
+
+@dataclass(frozen=True)
+class SubnetManager(_Table):
+    require_standby: bool = False
+
+
+@dataclass(frozen=True)
+class Waiver(_Table):
+    reason: str
+    id: str | None = None
+    rule: str | None = None
+    node: str | None = None
+    port: int | str | None = None
+    expires: date | None = None
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("the reason is empty")
+        if bool(self.id) == bool(self.rule) or (self.id and (self.node or self.port is not None)):
+            raise ValueError("give either an id, or a rule with an optional node and port")
+
+
+@dataclass(frozen=True)
+class Config(_Table):
+    name: str | None = None
+    require: tuple[str, ...] = ()
+    links: tuple[LinkRate, ...] = ()
+    firmware: tuple[Firmware, ...] = ()
+    drivers: Drivers = Drivers()
+    errors: Errors = Errors()
+    ber: Ber = Ber()
+    flaps: Flaps = Flaps()
+    temperatures: Temperatures = Temperatures()
+    tree: Tree = Tree()
+    hosts: tuple[HostDesign, ...] = ()
+    sm: SubnetManager = SubnetManager()
+    locations: dict[str, str] = field(default_factory=dict)
+    waivers: tuple[Waiver, ...] = ()
+
+
+def parse_config(text: str, file: str, rule_ids: list[str]) -> Config:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        config = TypeAdapter(Config).validate_python(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise IbdoctorError(f"{file} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        problems = [_explain(e["loc"], e["type"], e["msg"]) for e in error.errors()]
+        raise IbdoctorError(f"{file}: {'; '.join(problems[:5])}") from None
+    for rule in [*config.require, *(waiver.rule for waiver in config.waivers if waiver.rule)]:
+        if rule not in rule_ids:
+            raise IbdoctorError(f'{file}: there is no rule "{rule}"{suggestion(rule, rule_ids)}')
+    return config
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f' (did you mean "{close[0]}"?)' if close else f" (choose from {', '.join(known)})"
+
+
+def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)[1:]
+    if kind == "unexpected_keyword_argument":
+        return f'unknown key "{place}"{suggestion(str(location[-1]), _keys_at(location[:-1]))}'
+    if kind == "tuple_type":
+        message = "should be a list: [...] for values, or [[double brackets]] for tables"
+    return f"{place}: {message.removeprefix('Value error, ')}"
+
+
+def _keys_at(location: tuple[int | str, ...]) -> list[str]:
+    table: Any = Config
+    for part in location:
+        table = typing.get_args(table)[0] if isinstance(part, int) else typing.get_type_hints(table)[part]
+    return [entry.name for entry in dataclasses.fields(table)]

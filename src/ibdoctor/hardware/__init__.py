@@ -1,0 +1,1 @@
+"""Facts about InfiniBand hardware, as tables and small types."""

@@ -1,0 +1,1 @@
+"""The files that NVIDIA's ibdiagnet 2 writes."""

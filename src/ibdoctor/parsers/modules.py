@@ -1,0 +1,43 @@
+"""Readings from a cable's module. Tools print impossible values for 'unknown', and those are dropped here."""
+
+import math
+import re
+
+from ibdoctor.parsers import values
+from ibdoctor.parsers.records import Reading
+
+
+def temperature(text: str | None, limit: str | None = None) -> Reading | None:
+    degrees, high = values.number(text), values.number(limit)
+    if not degrees or not -40 < degrees < 150:  # passive copper says 0
+        return None
+    return Reading("temperature", degrees, "°C", None, high if high and 30 < high < 150 else None)
+
+
+def power(side: str, lane: str, text: str, low: str | None, high: str | None) -> list[Reading]:
+    """One lane's optical power, as '1.2 mW, 0.8 dBm' or as dBm alone; empty if it is unknown."""
+    dbm = values.number(text)
+    if "mW" in text:
+        dbm = round(10 * math.log10(dbm), 2) if dbm and dbm > 0 else None
+    if dbm is None or not -45 < dbm < 15:
+        return []
+    floor, ceiling = (_power_limit(limit) for limit in (low, high))
+    if floor is not None and ceiling is not None and floor >= ceiling:
+        floor = ceiling = None
+    return [Reading(f"{side.upper()} power on lane {lane}", dbm, "dBm", floor, ceiling)]
+
+
+def _power_limit(text: str | None) -> float | None:
+    dbm = values.number(text)
+    return dbm if dbm and -45 < dbm < 15 else None
+
+
+def length(text: str | None) -> str | None:
+    metres = values.number(text)
+    return f"{metres:g} m" if metres else None
+
+
+def is_copper(text: str | None) -> bool | None:
+    if re.search(r"(?i)copper", text or ""):
+        return True
+    return False if re.search(r"(?i)nm|optic|VCSEL|laser", text or "") else None

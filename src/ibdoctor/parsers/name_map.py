@@ -1,0 +1,21 @@
+"""The node name map of infiniband-diags.
+
+    # comment
+    0x0002c90300000010 "leaf1"
+"""
+
+import re
+
+from ibdoctor.errors import IbdoctorError
+
+_ENTRY = re.compile(r'\s*(?:0[xX])([0-9a-fA-F]{1,16})\s+(?:"([^"]*)"?|([^"#]+))')
+
+
+def parse_name_map(text: str, file: str) -> dict[int, str]:
+    names = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if entry := _ENTRY.match(line):
+            names[int(entry[1], 16)] = (entry[2] or entry[3] or "").strip()
+        elif line.strip() and not line.lstrip().startswith("#"):
+            raise IbdoctorError(f'{file} line {number}: expected 0x<node GUID> "name", found {line[:60]!r}')
+    return names

@@ -1,0 +1,95 @@
+"""Field values that several formats share."""
+
+import math
+import re
+from datetime import datetime
+from functools import lru_cache
+
+from ibdoctor.hardware.ber import NO_ERRORS_BELOW
+from ibdoctor.hardware.rates import Rate, Speed, parse_rate
+
+_MONTH_NAMES = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES, 1)}
+
+# How ibdiagnet's text files write a lane's speed.
+_LANE_SPEEDS = dict(zip(["2.5", "5", "10", "FDR10", "14", "25", "50", "100", "200"], Speed, strict=True))
+
+
+def integer(text: str | None) -> int | None:
+    """Decimal or 0x hex. None for N/A, -1 and anything else that is not a count."""
+    if text is None or len(text) > 40:
+        return None
+    try:
+        value = int(text, 16 if "x" in text else 10)
+    except ValueError:
+        return None
+    return value if value >= 0 else None
+
+
+def number(text: str | None) -> float | None:
+    """The number that a text starts with: 58 for '58C'."""
+    found = re.match(r"\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)", (text or "")[:60])
+    return float(found[1]) if found and math.isfinite(float(found[1])) else None
+
+
+def guid(text: str | None) -> int | None:
+    """'0x2c9030042dff1' or '0002:c903:0042:dff1'; of a GID, the low half. Zero is no GUID."""
+    try:
+        return int((text or "").replace(":", ""), 16) & (2**64 - 1) or None
+    except ValueError:
+        return None
+
+
+def lid(text: str | None) -> int | None:
+    """0 and 65535 both mean that none is assigned."""
+    value = integer(text)
+    return value if value and value < 0xFFFF else None
+
+
+def port_number(text: str | None) -> int | None:
+    value = integer(text)
+    return value if value is not None and value < 255 else None
+
+
+def ber(text: str | None) -> float | None:
+    value = number(text)
+    if value is None or not 0 <= value < 1:
+        return None
+    return 0.0 if value < NO_ERRORS_BELOW else value
+
+
+def given(text: str | None) -> str | None:
+    text = (text or "").strip().strip('"').strip()
+    return None if text.upper() in ("", "N/A", "NA", "ERR", "UNKNOWN") else text
+
+
+@lru_cache(256)
+def ibdiagnet_rate(width: str, lane_speed: str) -> Rate | None:
+    speed = _LANE_SPEEDS.get(lane_speed.strip())
+    return parse_rate(width.strip() + speed.name) if speed else None
+
+
+def sysfs_rate(text: str) -> Rate | None:
+    """'200 Gb/sec (4X HDR)'. Old kernels leave out SDR."""
+    found = re.search(r"\((\d{1,2}X) ?(\w*)\)", text)
+    return parse_rate(found[1] + (found[2] or "SDR")) if found else None
+
+
+def device_id(hca_type: str | None) -> int | None:
+    found = re.fullmatch(r"MT(\d{4,5})", (hca_type or "").strip())
+    return int(found[1]) if found else None
+
+
+def timestamp(text: str) -> datetime | None:
+    """ibdiagnet's '2025-03-31 23:43:18 UTC +0000', ISO 8601, or what ctime and `date` print."""
+    try:
+        if iso := re.search(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d{6})?(?:.*([-+]\d\d):?(\d\d))?", text):
+            zone = f"{iso[4]}:{iso[5]}" if iso[4] else ""
+            found = datetime.fromisoformat(f"{iso[1]}T{iso[2]}{iso[3] or ''}{zone}")
+        elif c := re.search(r"(\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (?:[A-Z]{3,5} )?(\d{4})", text):
+            found = datetime(int(c[6]), MONTHS[c[1]], int(c[2]), int(c[3]), int(c[4]), int(c[5]))
+        else:
+            return None
+    except (ValueError, KeyError):
+        return None
+    return found if 1990 < found.year < 3000 else None
