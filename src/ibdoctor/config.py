@@ -40,6 +40,11 @@ class LinkRate(_Table):
         if not parse_rate(self.rate):
             raise ValueError(f'rate "{self.rate}" is not a width and a speed, such as "4X HDR"')
 
+    @property
+    def nominal(self) -> float:
+        rate = parse_rate(self.rate)
+        return rate.nominal if rate else 0
+
 
 @dataclass(frozen=True)
 class Firmware(_Table):

@@ -39,3 +39,19 @@ def guid_text(guid: int) -> str:
 def natural(text: str) -> list[str | int]:
     """A sort key that puts leaf2 before leaf10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,18})", text))]
+
+
+def fold_hosts(names: list[str]) -> str:
+    """node[01-03,07], as Slurm and ClusterShell write it."""
+    if len(names) == 1:
+        return names[0]
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+
+    hosts = NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP)
+    hosts.fold_axis = [-1]  # older Slurm takes a range only in a name's last number
+    return str(hosts)
+
+
+def is_plain_host_name(name: str) -> bool:
+    """Safe in a command or a Slurm file. To scontrol, ALL is every node."""
+    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name)) and name.upper() != "ALL"

@@ -1,0 +1,1 @@
+"""The one model that rules see, merged by GUID from any subset of the inputs."""

@@ -1,0 +1,86 @@
+"""Bandwidth down and up at each switch, as it is and as it was designed. All in data Gb/s."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ibdoctor.fabric.cabling import Cabling
+from ibdoctor.fabric.model import Node, Port
+from ibdoctor.fabric.siblings import Pod, far_node, far_port
+from ibdoctor.hardware.rates import Rate
+
+
+@dataclass
+class Load:
+    switch: Node
+    tier: int
+    down: float
+    up: float
+    design_up: float
+    design_uplinks: int
+    uplinks: list[Port]  # with the ports where an uplink is missing
+
+    @property
+    def ratio(self) -> float:
+        return self.down / self.up
+
+    @property
+    def design_ratio(self) -> float:
+        return self.down / self.design_up
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.2f}".rstrip("0").rstrip(".") + ":1"
+
+
+def gbps(port: Port) -> float:
+    return port.rate.gbps if port.rate else 0.0
+
+
+def find_loads(cabling: Cabling) -> list[Load]:
+    """Above the leaves, `down` is what the switches below can really send: half-filled leaves send half."""
+    tree = cabling.tree
+    missing = defaultdict(list)
+    for gap in cabling.gaps:
+        missing[gap.port.node].append(gap.port)
+    for gone in cabling.gone:
+        for port in gone.ports if not gone.doubtful else ():
+            if tree.tier[port.node] < gone.tier:
+                missing[port.node].append(port)
+    wrong = {stray.port for stray in cabling.strays}
+    offered: dict[Node, float] = defaultdict(float)
+    loads = []
+    for pod in cabling.pods:  # lowest tier first
+        for switch in pod.members:
+            uplinks = pod.uplinks[switch]
+            rates = [port.rate for port in uplinks if port.rate]
+            if len(rates) < len(uplinks):
+                continue
+            best = max(rates, key=lambda rate: rate.gbps)
+            design_up = sum(_design_gbps(port, best) for port in uplinks) + best.gbps * len(missing[switch])
+            down = offered[switch] if pod.tier > 1 else host_gbps(switch)
+            all_ports = uplinks + missing[switch]
+            load = Load(switch, pod.tier, down, sum(map(gbps, uplinks)), design_up, len(all_ports), all_ports)
+            loads.append(load)
+            for port in uplinks:
+                if port not in wrong:
+                    offered[far_node(port)] += gbps(port) * min(1, load.design_ratio)
+    return loads
+
+
+def host_gbps(switch: Node) -> float:
+    return sum(gbps(port) for port in switch.linked_ports() if not far_node(port).is_switch)
+
+
+def _design_gbps(port: Port, best: Rate) -> float:
+    models = [end.node.model for end in (port, far_port(port))]
+    speed = min([best.speed, *(model.top for model in models if model)])
+    return max(gbps(port), Rate(best.lanes, speed).gbps)
+
+
+def pod_load(pod: Pod, loads: dict[Node, Load]) -> tuple[float, float, float] | None:
+    """For a pod of leaves under a core: its hosts' bandwidth, and that out of the pod as is and as designed."""
+    spines = [loads[parent] for parent in pod.parents if parent in loads]
+    if pod.tier > 1 or not spines:
+        return None
+    hosts = sum(loads[leaf].down for leaf in pod.members if leaf in loads)
+    return hosts, sum(spine.up for spine in spines), sum(spine.design_up for spine in spines)

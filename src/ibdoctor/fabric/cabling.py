@@ -1,0 +1,105 @@
+"""Holds one tree against its own pattern: wrong cables first, then missing ones, then missing switches."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ibdoctor.config import SwitchDesign
+from ibdoctor.fabric.gaps import Gap, GapFinder
+from ibdoctor.fabric.gone import GoneSwitch, gone_members, gone_parents
+from ibdoctor.fabric.model import Node, Port
+from ibdoctor.fabric.siblings import Pod, far_node, far_port, find_pods
+from ibdoctor.fabric.strays import Stray, off_tier_cables, wrong_uplinks
+from ibdoctor.fabric.tiers import Tree
+
+
+@dataclass
+class Cabling:
+    tree: Tree
+    pods: list[Pod] = field(default_factory=list)
+    strays: list[Stray] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    gone: list[GoneSwitch] = field(default_factory=list)
+    thin: list[tuple[Node, int, int]] = field(default_factory=list)  # built with fewer uplinks: has, usual
+
+    @property
+    def can_judge(self) -> bool:
+        return self.tree.is_whole and not self.tree.no_tree and self.tree.height > 1
+
+
+def design_of(switch: Node, designs: tuple[SwitchDesign, ...]) -> list[SwitchDesign]:
+    return [design for design in designs if switch.matches(design.name)]
+
+
+def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
+    cabling = Cabling(tree)
+    strays = off_tier_cables(tree)
+    if cabling.can_judge:
+        cabling.pods = find_pods(tree)
+        strays += [stray for pod in cabling.pods for stray in wrong_uplinks(pod)]
+    else:
+        strays = [stray for stray in strays if stray.kind == "loop"]
+    cabling.strays = [
+        stray
+        for stray in strays
+        if not any(design.any_cabling for end in stray.port.ends() for design in design_of(end.node, designs))
+    ]
+    if not cabling.can_judge:
+        return cabling
+
+    def reserved(switch: Node) -> set[int]:
+        return {number for design in design_of(switch, designs) for number in design.unused_ports}
+
+    finder = GapFinder(tree, cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved)
+    _place_wrong_uplinks(cabling, finder)
+    _find_gaps(cabling, finder, designs)
+    _find_gone(cabling, finder)
+    return cabling
+
+
+def _place_wrong_uplinks(cabling: Cabling, finder: GapFinder) -> None:
+    pod_of = {member: pod for pod in cabling.pods for member in pod.members}
+    uplinks = [stray for stray in cabling.strays if stray.kind in ("pod", "spine")]
+    for stray in uplinks:
+        switch = stray.port.node
+        pod, spread = pod_of[switch], Counter(pod_of[switch].spread[switch])
+        if far := finder.far_end(pod, switch, stray.port.number, spread, avoid=far_node(stray.port))[0]:
+            stray.moves.append((stray.port, far))
+    holders = {far_port(stray.port): stray for stray in uplinks}
+    for stray in uplinks:
+        other = holders.get(stray.moves[0][1]) if stray.moves else None
+        if other and other is not stray and not other.swapped_with and not stray.swapped_with:
+            stray.swapped_with, other.swapped_with = other, stray
+
+
+def _find_gaps(cabling: Cabling, finder: GapFinder, designs: tuple[SwitchDesign, ...]) -> None:
+    holders: dict[Port, Stray] = {end: stray for stray in cabling.strays for end in stray.port.ends()}
+    for pod in cabling.pods:
+        usual = pod.usual_count()
+        for switch in pod.members:
+            has = len(pod.uplinks[switch])
+            stated = next((d.uplinks for d in design_of(switch, designs) if d.uplinks is not None), None)
+            if has >= (usual if stated is None else stated):
+                continue
+            if stated is None and finder.is_thin_by_design(pod, switch, usual):
+                cabling.thin.append((switch, has, usual))
+                continue
+            for gap in finder.find(pod, switch, stated or usual, insist=stated is not None):
+                if gap.far and (stray := holders.get(gap.port) or holders.get(gap.far)):
+                    stray.moves.append((gap.port, gap.far))
+                cabling.gaps.append(gap)
+
+
+def _find_gone(cabling: Cabling, finder: GapFinder) -> None:
+    finder.claimed.update(gap.port for gap in cabling.gaps)
+    from_above = [gone for pod in cabling.pods for gone in gone_members(pod, finder.free_numbers)]
+    for pod in cabling.pods:
+        others = [other for other in cabling.pods if other.tier == pod.tier]
+        for gone in gone_parents(pod, others, finder.free_numbers):
+            # A spine is missed by its leaves, and by the cores that the rest of its pod does not reach.
+            cores = [g for g in from_above if g.tier == gone.tier and set(g.pod.members).isdisjoint(pod.parents)]
+            if cores:
+                twin = min(cores, key=lambda candidate: candidate.doubtful)
+                from_above.remove(twin)
+                gone.ports += twin.ports
+            cabling.gone.append(gone)
+    cabling.gone += from_above

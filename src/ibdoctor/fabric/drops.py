@@ -1,0 +1,236 @@
+"""From the log's link changes to how often each cable dropped, leaving out reboots and restarts."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from statistics import median
+
+from ibdoctor.fabric.model import Node, Port, Where
+from ibdoctor.fabric.timeline import LinkChange, Timeline
+from ibdoctor.hardware.counters import DOWNED
+from ibdoctor.parsers.records import Change
+
+_SAME_EVENT = timedelta(seconds=2)  # both ends of a cable notice at once
+_SWEEP = timedelta(seconds=30)  # from a trap to the sweep that reports its result
+_TOGETHER = timedelta(seconds=60)  # the ports of a host or a rack going down
+_RACK_HOSTS = 5
+
+
+@dataclass
+class Drops:
+    """One cable's drops. `ports` has several cables' where the log cannot tell them apart."""
+
+    ports: tuple[Port, ...]
+    switches: tuple[Node, ...] = ()  # where not even the port is known
+    times: list[datetime] = field(default_factory=list)
+    where: list[Where] = field(default_factory=list)
+    method: str = ""
+
+
+def find_drops(timeline: Timeline, hours: float) -> list[Drops]:
+    start = timeline.now - timedelta(hours=hours)
+    changes = [change for change in timeline.changes if change.time >= start]
+    named = _named_drops(changes)
+    _discount_restarts(named, changes)
+    _discount_reboots(named)
+    _discount_racks(named)
+    found = {port: _drops(port.ends(), events) for port, events in named.items() if events}
+    traps = _unexplained_traps(changes)
+    paired = _switch_to_switch(traps)
+    lone = _lone_traps(traps, found)
+    return [*found.values(), *paired, *lone]
+
+
+def _drops(ports: tuple[Port, ...], events: list[LinkChange], method: str = "") -> Drops:
+    return Drops(ports, (), [event.time for event in events], [event.where for event in events], method)
+
+
+def _named_drops(changes: list[LinkChange]) -> dict[Port, list[LinkChange]]:
+    """One drop can be logged for each end and as a removed port, so the fullest account counts."""
+    accounts: dict[tuple[Port, Change], list[LinkChange]] = defaultdict(list)
+    for change in changes:
+        if change.change in (Change.REMOVED, Change.PORT_DOWN) and isinstance(change.subject, Port):
+            accounts[change.subject, change.change].append(change)
+    downs = sorted((c for c in changes if c.change is Change.PORT_DOWN), key=lambda change: change.time)
+    down_times = [change.time for change in downs]
+    drops: dict[Port, list[LinkChange]] = {}
+    for (port, change), events in accounts.items():
+        if change is Change.REMOVED and not port.peer and not port.former_peer:
+            _learn_cable(port, events, downs, down_times)
+    for (port, _), events in accounts.items():
+        if not port.internal:
+            drops[port.ends()[0]] = max(drops.get(port.ends()[0], []), events, key=len)
+    return drops
+
+
+def _learn_cable(port: Port, removals: list[LinkChange], downs: list[LinkChange], times: list[datetime]) -> None:
+    """An adapter that is off the fabric now was on the switch port that went down each time it left."""
+    votes: Counter[Port] = Counter()
+    for removal in removals:
+        first = bisect_left(times, removal.time - _SAME_EVENT)
+        near = downs[first : min(first + 8, bisect_left(times, removal.time + _SAME_EVENT))]
+        votes.update({c.subject for c in near if isinstance(c.subject, Port) and len(c.subject.ends()) == 1})
+    best = [candidate for candidate, number in votes.items() if number == len(removals)]
+    if len(best) == 1:
+        port.former_peer, best[0].former_peer = best[0], port
+
+
+def _near(times: list[datetime], time: datetime, before: timedelta, after: timedelta) -> bool:
+    position = bisect_left(times, time - before)
+    return position < len(times) and times[position] <= time + after
+
+
+def _discount_restarts(named: dict[Port, list[LinkChange]], changes: list[LinkChange]) -> None:
+    restarts: dict[Node, list[datetime]] = defaultdict(list)
+    for change in changes:
+        if change.change is Change.REMOVED and isinstance(change.subject, Node):
+            restarts[change.subject].append(change.time)
+    everywhere = sorted(time for times in restarts.values() for time in times)
+    for port, events in named.items():
+        ends = port.ends()
+        own = sorted(t for end in ends for t in restarts.get(end.node, ())) if len(ends) == 2 else everywhere
+        events[:] = [event for event in events if not _near(own, event.time, _SWEEP, _SWEEP)]
+
+
+def _discount_reboots(named: dict[Port, list[LinkChange]]) -> None:
+    """All the links of a host, or of a switch, going down together is that device restarting."""
+    by_device: dict[object, list[Port]] = defaultdict(list)
+    for port in named:
+        for end in port.ends():
+            by_device[end.node.host or end.node].append(port)
+    for device, cables in by_device.items():
+        nodes = [device] if isinstance(device, Node) else getattr(device, "nodes", [])
+        links = {port.cage() for node in nodes for port in node.linked_ports()}
+        cages = {end.cage() for cable in cables for end in cable.ends() if end.node in nodes or end.node.host is device}
+        fewest = 4 if isinstance(device, Node) and device.is_switch and not links else 2
+        if len(cages) < max(fewest, len(links)):
+            continue
+        for event in list(min((named[cable] for cable in cables), key=len)):
+            nearest = [min(named[c], key=lambda other: abs(other.time - event.time), default=None) for c in cables]
+            if all(other and abs(other.time - event.time) <= _TOGETHER for other in nearest):
+                for cable, other in zip(cables, nearest, strict=True):
+                    named[cable] = [drop for drop in named[cable] if drop is not other]
+
+
+def _discount_racks(named: dict[Port, list[LinkChange]]) -> None:
+    """Many hosts at once is power or maintenance. A port that keeps dropping meanwhile still counts."""
+    events = sorted(((event, port) for port, own in named.items() for event in own), key=lambda pair: pair[0].time)
+    bursts: list[list[tuple[LinkChange, Port]]] = []
+    for event, port in events:
+        if not bursts or event.time - bursts[-1][-1][0].time > _TOGETHER:
+            bursts.append([])
+        bursts[-1].append((event, port))
+    excused: set[int] = set()
+    for burst in bursts:
+        drops = Counter(port for _, port in burst)
+        if len({port.ends()[-1].node.host or port for port in drops}) >= _RACK_HOSTS:
+            # A booting host brings its link up in firmware, and again when the driver loads.
+            allowed = 3 if median(drops.values()) == 2 else 2
+            excused.update(id(event) for event, port in burst if drops[port] <= allowed)
+    for port, own in named.items():
+        named[port] = [event for event in own if id(event) not in excused]
+
+
+def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]]:
+    """A trap names only its switch. Those that a named port or a switch restart accounts for are dropped."""
+    traps: dict[Node, list[LinkChange]] = defaultdict(list)
+    for change in changes:
+        if change.change is Change.TRAP and isinstance(change.subject, Node):
+            traps[change.subject].append(change)
+    times = {switch: [trap.time for trap in own] for switch, own in traps.items()}
+    everyone = sorted((trap for own in traps.values() for trap in own), key=lambda trap: trap.time)
+    all_times = [trap.time for trap in everyone]
+    explained: set[int] = set()
+    for change in changes:
+        if change.change is Change.TRAP:
+            continue
+        subject = change.subject
+        if isinstance(subject, Node):
+            around = {subject, *(port.peer.node for port in subject.linked_ports() if port.peer)}
+            first, last = (bisect_left(all_times, change.time + shift) for shift in (-_SWEEP, _SAME_EVENT))
+            explained.update(id(t) for t in everyone[first:last] if t.subject in around or not subject.ports)
+            continue
+        switches = [end.node for end in subject.ends() if end.node in traps]
+        accounts = [(traps[switch], times[switch]) for switch in switches] if len(subject.ends()) == 2 or switches else [(everyone, all_times)]
+        for own, own_times in accounts:
+            last = bisect_left(own_times, change.time + timedelta(microseconds=1))
+            earlier = (t for t in reversed(own[max(0, last - 64) : last]) if change.time - t.time <= _SWEEP)
+            if trap := next((trap for trap in earlier if id(trap) not in explained), None):
+                explained.add(id(trap))
+    return {switch: [trap for trap in own if id(trap) not in explained] for switch, own in traps.items()}
+
+
+def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
+    """A cable between switches gives a trap from each, and no other entry."""
+    busy = {switch: [trap.time for trap in own] for switch, own in traps.items() if len(own) >= 2}
+    pairs = []
+    for switch in sorted(busy):
+        # With no topology, any of a few switches could be the neighbour.
+        near = {port.peer.node for port in switch.linked_ports() if port.peer} or set(list(busy)[:50])
+        for other in sorted(near):
+            if other in busy and switch < other:
+                gap = _SAME_EVENT
+                shared = min(sum(_near(busy[b], t, gap, gap) for t in busy[a]) for a, b in ((switch, other), (other, switch)))
+                closeness = sum(_near(busy[other], t, gap / 40, gap / 40) for t in busy[switch])
+                pairs.append((-closeness, -shared, switch, other))
+    found = []
+    for _, shared, switch, other in sorted(pairs):
+        if -shared < 2 or min(len(traps[switch]), len(traps[other])) < 2:
+            continue
+        accounts = []
+        for one, two in ((switch, other), (other, switch)):
+            times = [trap.time for trap in traps[two]]
+            accounts.append([trap for trap in traps[one] if _near(times, trap.time, _SAME_EVENT, _SAME_EVENT)])
+        if min(map(len, accounts)) < 2:
+            continue
+        # When a link drops, the far switch's trap is often lost with it, so only the returns come in pairs.
+        fewer, more = sorted((len(traps[switch]), len(traps[other])))
+        seen = max(accounts, key=len)
+        drops = min(accounts, key=len) if more >= 2 * fewer - 1 and len(seen) < more else seen[::2]
+        for one, account in zip((switch, other), accounts, strict=True):
+            used = set(map(id, account))
+            traps[one] = [trap for trap in traps[one] if id(trap) not in used] if len(drops) < len(account) else []
+        cables = [port for port in switch.linked_ports() if port.peer and port.peer.node is other]
+        found.append(_pick_cable(cables, drops, (switch, other)))
+    return found
+
+
+def _lone_traps(traps: dict[Node, list[LinkChange]], named: dict[Port, Drops]) -> list[Drops]:
+    """In a trap storm the subnet manager stops sweeping, so most of a port's drops leave only a trap."""
+    found = []
+    for switch, own in traps.items():
+        if len(own) < 2:
+            continue
+        times = [trap.time for trap in own]
+        suspects = [
+            drops
+            for port, drops in named.items()
+            if (port.node is switch or len(drops.ports) == 1)
+            and any(_near(times, time, _SWEEP, _SWEEP) for time in drops.times)
+        ]
+        if suspects and (len(suspects) == 1 or max(len(drops.times) for drops in suspects) > 1):
+            worst = max(suspects, key=lambda drops: len(drops.times))
+            if len(worst.times) > 1 or len(own) >= 10:
+                worst.times = sorted(worst.times + times[1::2])
+                worst.switches = () if len(worst.ports) == 2 else (switch,)
+        elif not suspects and len(own) >= 6:
+            found.append(_pick_cable(sorted(switch.ports.values()), own[::2], (switch,)))
+    return found
+
+
+def _pick_cable(cables: list[Port], events: list[LinkChange], switches: tuple[Node, ...]) -> Drops:
+    def downed(port: Port) -> int:
+        counts = [end.counters.totals.get(DOWNED, 0) if end.counters else 0 for end in port.ends()]
+        # Between two switches a real drop counts at both ends; a count at one alone is older history.
+        return 2 * min(counts) + max(counts) if min(counts) >= len(events) else max(counts)
+
+    ranked = sorted(cables, key=downed, reverse=True)
+    if len(switches) == 2 and len(ranked) == 1:
+        return _drops(ranked[0].ends(), events, "the only cable between the two switches that sent the traps")
+    if ranked and downed(ranked[0]) >= len(events) and (len(ranked) == 1 or downed(ranked[0]) > downed(ranked[1])):
+        return _drops(ranked[0].ends(), events, "the log names only the switches; this cable has the most link-downs")
+    ports = tuple(end for cable in cables for end in cable.ends()) if len(switches) == 2 else ()
+    drops = _drops(ports, events, "the log names only the switches, and no LinkDowned counter singles out a cable")
+    drops.switches = () if ports else switches
+    return drops

@@ -1,0 +1,81 @@
+"""Cables that go where no cable of a tree should."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ibdoctor.fabric.model import Node, Port
+from ibdoctor.fabric.siblings import Pod, far_node, far_port
+from ibdoctor.fabric.tiers import Tree
+
+
+@dataclass
+class Stray:
+    port: Port  # the lower end
+    kind: str  # "loop", "level", "skip", "pod" or "spine"
+    # Each end that should stay, with the port where its cable should go.
+    moves: list[tuple[Port, Port]] = field(default_factory=list)
+    swapped_with: "Stray | None" = None
+
+
+def off_tier_cables(tree: Tree) -> list[Stray]:
+    strays = []
+    for switch in tree.switches:
+        for port in switch.linked_ports():
+            other = far_node(port)
+            if other is switch and port < far_port(port):
+                strays.append(Stray(port, "loop"))
+            elif other.is_switch and not tree.no_tree and not {switch, other} & tree.side and not port.on_backplane:
+                step = tree.tier[other] - tree.tier[switch]
+                if step > 1 or (step == 0 and switch < other):
+                    strays.append(Stray(port, "skip" if step else "level"))
+    return strays
+
+
+def wrong_uplinks(pod: Pod) -> list[Stray]:
+    if len(pod.members) < 2:
+        return []
+    shapes = Counter(_shape(pod, member) for member in pod.members)
+    shape, holders = max(sorted(shapes.items()), key=lambda entry: (entry[1], -max(entry[0], default=0)))
+    # With two or three links to each spine, which spines get three varies from leaf to leaf.
+    regular = 2 * holders >= len(pod.members) or (len(set(shape)) == 1 and len(pod.members) <= 4)
+    even = Counter({parent: -(-sum(shape) // len(pod.parents)) for parent in pod.parents})
+    allowed = max(shape, default=0) if regular else None
+    if not regular and len(pod.members) <= 3 and sum(shape) % len(pod.parents) == 0:
+        allowed = max(even.values())
+    strays = []
+    for member in pod.members:
+        wrong = [Stray(port, "pod") for port in pod.uplinks[member] if far_node(port) not in pod.parents]
+        spread = pod.spread[member]
+        lacks = any(spread[parent] < min(shape, default=0) for parent in pod.parents)
+        if allowed and len(pod.uplinks[member]) <= sum(shape):
+            for parent in pod.parents:
+                usual = max(allowed, _usual_links(pod, parent))
+                if spread[parent] > usual and (lacks or len(set(shape)) > 1):
+                    wrong += [Stray(port, "spine") for port in _odd_ones(pod, member, parent)[: spread[parent] - usual]]
+        # More than a few is no slip of the hand: that switch was cabled to another design.
+        if len(wrong) <= max(1, len(pod.uplinks[member]) // 4):
+            strays += wrong
+    odd_members = {stray.port.node for stray in strays}
+    return strays if len(odd_members) <= max(2, len(pod.members) // 3) else []
+
+
+def _shape(pod: Pod, member: Node) -> tuple[int, ...]:
+    return tuple(sorted(pod.spread[member][parent] for parent in pod.parents))
+
+
+def _usual_links(pod: Pod, parent: Node) -> int:
+    counts = sorted(pod.spread[member][parent] for member in pod.members)
+    return counts[(len(counts) - 1) // 2]
+
+
+def _odd_ones(pod: Pod, member: Node, parent: Node) -> list[Port]:
+    """A member's links to one parent, the least like the pattern first."""
+    far_numbers = Counter(far_port(port).number for port in pod.uplinks[member])
+    links = [port for port in pod.uplinks[member] if far_node(port) is parent]
+
+    def likeness(port: Port) -> float:
+        beside = sum(abs(far_port(other).number - far_port(port).number) == 1 for other in links)
+        beside += sum(abs(other.number - port.number) == 1 for other in links)
+        return 3 * pod.share(port.number, parent) + far_numbers[far_port(port).number] / len(pod.parents) + beside
+
+    return sorted(links, key=likeness)

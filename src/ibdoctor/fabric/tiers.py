@@ -1,0 +1,224 @@
+"""Infers leaf, spine and core from the cables alone. docs/trees.md explains the method."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import median
+
+from ibdoctor.fabric.fabric import Fabric
+from ibdoctor.fabric.model import Node, share_backplane
+from ibdoctor.fabric.pods import pods
+
+MAX_TIERS = 5
+
+
+@dataclass
+class Tree:
+    """The switches that are cabled to each other. A subnet has one, or one per XDR plane."""
+
+    switches: list[Node]
+    near: dict[Node, Counter[Node]]  # links to each neighbouring switch
+    hosts: dict[Node, int]
+    tier: dict[Node, int] = field(default_factory=dict)
+    side: set[Node] = field(default_factory=set)  # hangs off the tree, and is not held to its design
+    no_tree: str | None = None  # why not
+
+    @property
+    def height(self) -> int:
+        return max(self.tier.values(), default=1)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(switch.listed for switch in self.switches)
+
+    def at(self, tier: int) -> list[Node]:
+        return [switch for switch in self.switches if self.tier.get(switch) == tier and switch not in self.side]
+
+    def links_to(self, switch: Node, tier: int) -> dict[Node, int]:
+        near = self.near[switch]
+        return {other: near[other] for other in near if self.tier.get(other) == tier and other not in self.side}
+
+    def tier_name(self, tier: int) -> str:
+        return "leaf" if tier == 1 else "spine" if tier == 2 else "core" if tier == self.height else f"tier {tier}"
+
+
+def find_trees(fabric: Fabric, roots: tuple[str, ...]) -> list[Tree]:
+    if not fabric.has_topology:
+        return []
+    import networkx
+
+    near: dict[Node, Counter[Node]] = {switch: Counter() for switch in fabric.switches}
+    hosts = dict.fromkeys(fabric.switches, 0)
+    for switch in fabric.switches:
+        for port in switch.linked_ports():
+            if port.peer and port.peer.node not in near:
+                hosts[switch] += 1
+            elif port.peer and port.peer.node is not switch:
+                near[switch][port.peer.node] += 1
+    parts = sorted(sorted(part) for part in networkx.connected_components(fabric.graph(switches_only=True)))
+    trees = [Tree(part, near, hosts) for part in parts]
+    for tree in trees:
+        named = [switch for switch in tree.switches if any(switch.matches(pattern) for pattern in roots)]
+        if named:
+            _rank_from_roots(tree, named)
+        else:
+            _rank_from_leaves(tree)
+        _mark_side_switches(tree)
+        tree.no_tree = None if named else _why_no_tree(tree)
+    return trees
+
+
+def _rank_from_roots(tree: Tree, roots: list[Node]) -> None:
+    levels, seen = [roots], set(roots)
+    while below := _next_level(tree, levels[-1], seen):
+        levels.append(below)
+        seen.update(below)
+    leaf_depth = max(range(len(levels)), key=lambda depth: (sum(tree.hosts[s] for s in levels[depth]), depth))
+    for depth, level in enumerate(levels):
+        tree.tier |= dict.fromkeys(level, max(1, leaf_depth - depth + 1))
+        if depth > leaf_depth:
+            tree.side.update(level)
+
+
+def _rank_from_leaves(tree: Tree) -> None:
+    filled = _well_filled(tree)
+    leaves = _sure_leaves(tree, filled)
+    tree.tier = dict.fromkeys([*leaves, *tree.side], 1)
+    level, number = leaves, 1
+    while candidates := _next_level(tree, level, set(tree.tier)):
+        above = candidates if number == 1 else _truly_above(tree, candidates, number, filled)
+        tree.tier |= dict.fromkeys(above, number + 1)
+        _rank_downwards(tree, [switch for switch in candidates if switch not in tree.tier], number - 1)
+        level, number = above, number + 1
+    for switch in tree.switches:
+        if switch not in tree.tier:  # reached only through a side switch
+            tree.tier[switch] = 1
+            tree.side.add(switch)
+
+
+def _well_filled(tree: Tree) -> set[Node]:
+    """Switches with more than half the hosts of the switch that the typical host is on."""
+    typical = median([tree.hosts[switch] for switch in tree.switches for _ in range(tree.hosts[switch])] or [0])
+    return {switch for switch in tree.switches if tree.hosts[switch] > typical / 2} or {tree.switches[0]}
+
+
+def _sure_leaves(tree: Tree, filled: set[Node]) -> list[Node]:
+    """Only the switches that cannot be anything else. The other leaves are found by likeness to these."""
+    leaves = set(filled)
+
+    def surplus(switch: Node) -> int:
+        return sum(tree.hosts[other] for other in tree.near[switch] if other in leaves) - tree.hosts[switch]
+
+    for switch in sorted(sorted(leaves), key=surplus, reverse=True):  # spines with many hosts
+        down = [links for other, links in tree.near[switch].items() if other in leaves]
+        if len(down) >= 2 and 4 * sum(down) > tree.near[switch].total() and surplus(switch) > 0:
+            leaves.remove(switch)
+    for switch in sorted(leaves):  # a switch that hangs off a leaf
+        others = list(tree.near[switch])
+        if len(others) == 1 and others[0] in leaves and len(tree.near[others[0]]) > 1:
+            leaves.remove(switch)
+            tree.side.add(switch)
+    groups = pods({leaf: [other for other in tree.near[leaf] if other not in leaves] for leaf in leaves})
+    groups.sort(key=lambda group: -sum(tree.hosts[leaf] for leaf in group))
+    pod_of: dict[Node, int] = {}
+    for number, group in enumerate(groups):
+        for leaf in group:
+            pod_of |= {other: number for other in tree.near[leaf] if other not in pod_of and len(group) > 1}
+    for leaf in sorted(leaves):  # a core with hosts has its links spread evenly over several pods
+        spread = Counter(pod_of[other] for other in tree.near[leaf] if other in pod_of)
+        if len(spread) > 1 and 2 * max(spread.values()) <= spread.total() and spread.total() > 2:
+            leaves.remove(leaf)
+    return sorted(leaves or filled)
+
+
+def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
+    links: Counter[Node] = Counter()
+    for switch in level:
+        links.update({other: number for other, number in tree.near[switch].items() if other not in ranked})
+    # A cable that skips a tier must not pull its far end down: that switch has more links to the next level.
+    onward = {switch: sum(n for other, n in tree.near[switch].items() if other in links) for switch in links}
+    return sorted([switch for switch in links if onward[switch] <= links[switch]] or links)
+
+
+def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[Node]) -> list[Node]:
+    """A switch one hop past the spines is a core, or a leaf with few hosts or none."""
+    verdicts = {switch: _looks_above(tree, switch, number) for switch in candidates}
+    above = [switch for switch in candidates if verdicts[switch]]
+    # Where its links cannot tell, the spine's port can: spines use the same port numbers for going up.
+    up_ports = {p.peer.number for switch in above for p in switch.linked_ports() if p.peer and p.peer.node in tree.tier}
+    for switch in candidates:
+        if verdicts[switch] is None:
+            far = [p.peer.number for p in switch.linked_ports() if p.peer and p.peer.node in tree.tier]
+            onward = any(other not in tree.tier for other in tree.near[switch])
+            if all(port in up_ports for port in far) or (onward and not above and not tree.hosts[switch]):
+                above.append(switch)
+    served = {other for switch in above for other in tree.links_to(switch, number)}
+    mostly_filled = 2 * sum(switch in filled for switch in above) > len(above)
+    return [] if mostly_filled or 2 * len(served) < len(tree.at(number)) else sorted(above)
+
+
+def _looks_above(tree: Tree, switch: Node, number: int) -> bool | None:
+    children = tree.links_to(switch, number)
+    if all(share_backplane(switch, child) for child in children):
+        return True
+    if all(child.module and any(share_backplane(child, o) and o not in tree.tier for o in tree.near[child]) for child in children):
+        return False  # a director's spine chips are above its ports
+    shared = Counter(lower for child in children for lower in tree.links_to(child, number - 1))
+    twin = max(sorted(shared), key=shared.__getitem__, default=None)
+    if twin is None or 4 * shared[twin] < 3 * len(children):
+        return True  # it joins pods
+    twins_parents = len(tree.links_to(twin, number))
+    return False if 2 * shared[twin] >= twins_parents and (len(children) > 1 or twins_parents == 1) else None
+
+
+def _rank_downwards(tree: Tree, level: list[Node], number: int) -> None:
+    """An empty pod is met from above."""
+    while level and number >= 1:
+        tree.tier |= dict.fromkeys(level, number)
+        number -= 1
+        level = sorted({other for switch in level for other in tree.near[switch] if other not in tree.tier})
+
+
+def _mark_side_switches(tree: Tree) -> None:
+    leaves, spines = tree.at(1), tree.at(2)
+    if not spines:
+        return
+    filled = _well_filled(tree)
+    usual = [leaf for leaf in leaves if leaf in filled] or leaves
+    uplinks = median(sum(tree.links_to(leaf, 2).values()) for leaf in usual)
+    parents = median(len(tree.links_to(leaf, 2)) for leaf in usual)
+    ports = median(leaf.panel.last_port for leaf in usual)
+    side = []
+    for leaf in leaves:
+        up = tree.links_to(leaf, 2)
+        few = 4 * sum(up.values()) <= uplinks or (len(up) == 1 and parents >= 3)
+        smaller = leaf.panel.last_port < ports and 2 * sum(up.values()) <= uplinks
+        if (few and leaf not in filled) or smaller or 2 * sum(up.values()) < tree.near[leaf].total() - 1 or not up:
+            side.append(leaf)
+    widest = max(len(tree.links_to(spine, 1)) for spine in spines)
+    for spine in spines:  # a small switch on one or two leaves, which merely looks like a spine
+        below = len(tree.links_to(spine, 1))
+        hangs = below == 1 < widest or (tree.hosts[spine] and 2 * below <= widest)
+        if hangs and below <= 2 and not tree.links_to(spine, 3) and (tree.hosts[spine] or widest > 3):
+            side.append(spine)
+    if len(side) < len(leaves):
+        tree.side.update(side)
+        tree.tier |= dict.fromkeys(side, 1)
+
+
+def _why_no_tree(tree: Tree) -> str | None:
+    if len(tree.switches) == 1:
+        return None
+    main = [switch for switch in tree.switches if switch not in tree.side]
+    hosts = sum(tree.hosts[switch] for switch in tree.switches)
+    if tree.height == 1 or sum(tree.hosts[s] for s in main if tree.tier[s] > 1) >= max(2, 0.3 * hosts):
+        return "its switches with hosts are cabled to each other"
+    if tree.height > MAX_TIERS:
+        return f"it would need more than {MAX_TIERS} tiers"
+    links = sum(tree.near[switch].total() for switch in main) / 2
+    level = sum(sum(tree.links_to(switch, tree.tier[switch]).values()) for switch in main) / 2
+    if level > max(2, 0.2 * links):
+        return "many of its cables join switches of the same tier"
+    reached = {max(tree.at(tree.height), key=lambda switch: len(tree.near[switch]))}
+    for tier in range(tree.height - 1, 0, -1):
+        reached = {child for switch in reached for child in tree.links_to(switch, tier)}
+    return "no top switch reaches most of the leaves" if 2 * len(reached) <= len(tree.at(1)) else None

@@ -1,0 +1,148 @@
+"""A cable plan, as CSV or xlsx, the way people keep them.
+
+    Hall 2 cabling;;;
+    Source Device;Source Port;Dest Device;Dest Port;Dest Rack
+    node001 mlx5_0;1;leaf01;1/17/1;A03
+"""
+
+import csv
+import io
+import re
+import zipfile
+from dataclasses import dataclass
+from datetime import date
+
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.words import printable
+
+MAX_UNPACKED = 512 * 2**20
+MAX_ROWS = 1_000_000
+
+_SIDES = {
+    0: {"a", "from", "source", "src", "local", "near", "start", "1", "origin", "left"},
+    1: {"b", "z", "to", "dest", "destination", "dst", "remote", "far", "peer", "2", "target", "right", "neighbor"},
+}
+# The first match names the column: "switch port" is a port.
+_FIELDS = {
+    "guid": {"guid"},
+    "port": {"port", "interface", "cage", "intf"},
+    "rack": {"rack", "cabinet", "location"},
+    "unit": {"u", "ru", "unit", "elevation", "position"},
+    "adapter": {"hca", "adapter", "nic"},
+    "name": {"name", "device", "node", "host", "hostname", "switch", "server", "leaf", "spine", "description"},
+}
+_OTHER = {"cable", "length", "type", "serial", "speed", "note", "notes", "comment", "model", "id", "label"}
+
+Row = list[object]
+
+
+@dataclass(frozen=True)
+class PlanEnd:
+    name: str = ""
+    port: str = ""
+    guid: str = ""
+    adapter: str = ""
+    rack: str = ""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class PlanRow:
+    line: int
+    ends: tuple[PlanEnd, PlanEnd]
+
+
+def parse_csv(text: str, file: str) -> list[PlanRow]:
+    tables = []
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        try:
+            tables.append([(reader.line_num, list[object](row)) for row in reader])
+        except csv.Error as error:
+            raise IbdoctorError(f"{file} row {reader.line_num}: {error}") from None
+        if rows := _read_table(tables.pop(), file):
+            return rows
+    raise _no_header(file)
+
+
+def parse_xlsx(data: bytes, file: str) -> list[PlanRow]:
+    import openpyxl
+
+    try:
+        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED:
+            raise IbdoctorError(f"{file} unpacks to more than the limit of {MAX_UNPACKED >> 20} MiB")
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        sheets = []
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            rows = sheet.iter_rows(max_col=100, values_only=True)
+            if sheet.sheet_state == "visible":
+                sheets.append([(n, list[object](row)) for n, row in zip(range(1, MAX_ROWS), rows, strict=False) if any(row)])
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+        raise IbdoctorError(f"{file} is not a readable xlsx workbook: {error}") from None
+    if planned := [row for sheet in sheets for row in _read_table(sheet, file)]:
+        return planned
+    raise _no_header(file)
+
+
+def _no_header(file: str) -> IbdoctorError:
+    return IbdoctorError(
+        f"{file} has no cables under a header row that names a device and a port for both ends, "
+        "such as: From, From port, To, To port"
+    )
+
+
+def _read_table(table: list[tuple[int, Row]], file: str) -> list[PlanRow]:
+    for position, (line, header) in enumerate(table[:50]):
+        if columns := _columns(header, file, line):
+            body = [(n, row) for n, row in table[position + 1 :] if list(map(_text, row)) != list(map(_text, header))]
+            return [planned for n, row in body if (planned := _read_row(row, n, columns, file))]
+    return []
+
+
+def _columns(header: Row, file: str, line: int) -> list[dict[str, int]] | None:
+    """Each end's columns. A heading that names no side belongs to the end whose name came last."""
+    ends: list[dict[str, int]] = [{}, {}]
+    side = 0
+    for position, cell in enumerate(header):
+        words = set(re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _text(cell)).lower()))
+        stated = next((number for number, marks in _SIDES.items() if words & marks), None)
+        field = next((name for name, marks in _FIELDS.items() if words & marks), None)
+        if words & _OTHER and field != "port":
+            continue
+        if field is None and stated is not None and words <= _SIDES[stated] | {"end", "side"}:
+            field = "name"
+        if field is None:
+            continue
+        side = stated if stated is not None else side or int(field in ends[0])
+        if field in ends[side] and field in ("name", "port") and "port" in ends[1]:
+            raise IbdoctorError(
+                f'{file} row {line}: "{_text(header[ends[side][field]])}" and "{_text(cell)}" '
+                f"could both be the {field} of one end; rename or remove one"
+            )
+        ends[side].setdefault(field, position)
+    named = all("name" in end or "guid" in end for end in ends)
+    located = all("port" in end or "adapter" in end for end in ends) or "port" in ends[1]
+    return ends if named and located else None
+
+
+def _read_row(row: Row, line: int, columns: list[dict[str, int]], file: str) -> PlanRow | None:
+    cells = [{field: row[at] if at < len(row) else None for field, at in end.items()} for end in columns]
+    for end in cells:
+        if isinstance(end.get("port"), date):
+            raise IbdoctorError(
+                f"{file} row {line}: the spreadsheet turned a port label into the date {end['port']:%Y-%m-%d}; "
+                "format the column as text and type the label again"
+            )
+    one, other = (PlanEnd(**{field: _text(cell) for field, cell in end.items()}) for end in cells)
+    if (one.name or one.guid) and (other.name or other.guid):
+        return PlanRow(line, (one, other))
+    if one.port and other.port:
+        raise IbdoctorError(f"{file} row {line}: there are two ports, but a device name is missing (merged cells?)")
+    return None  # a heading, a total, or a spare port
+
+
+def _text(cell: object) -> str:
+    text = printable("" if cell is None else str(cell)).strip()
+    # A leading apostrophe keeps a spreadsheet from reading a cell as a formula or a date.
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text.removeprefix("'"))

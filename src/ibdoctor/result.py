@@ -1,0 +1,144 @@
+"""What `ibdoctor.check` returns. The JSON report is these types, field for field."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["critical", "warning", "info"]
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """A port, node or host to act on."""
+
+    guid: str | None
+    name: str
+    port: int | None
+    label: str | None
+    description: str | None = None
+    host: str | None = None
+    location: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Cable:
+    """What the module at one end says of itself. `stale` if that comes from an older run."""
+
+    at: str
+    vendor: str | None
+    part_number: str | None
+    serial: str | None
+    length: str | None
+    stale: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Waived:
+    reason: str
+    expires: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    id: str
+    rule: str
+    severity: Severity
+    title: str
+    ends: tuple[End, ...]
+    observed: str
+    expected: str
+    evidence: tuple[Evidence, ...]
+    actions: tuple[str, ...]
+    symptoms: tuple["Finding", ...]
+    verify: str
+    accept: str | None
+    cables: tuple[Cable, ...]
+    affected: tuple[str, ...]
+    drain: str | None
+    change: Literal["new", "persisting"] | None
+    waived: Waived | None
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    rule: str
+    status: Literal["passed", "failed", "skipped"]
+    judged: int
+    of: int
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    file: str
+    format: str
+    unread_lines: int
+    first_unread_line: int | None
+    first_unread_text: str | None
+    stale: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Tier:
+    tier: int
+    name: str
+    switches: int
+    oversubscription: float | None  # of its worst switch; None at the top
+
+
+@dataclass(frozen=True, slots=True)
+class Bottleneck:
+    """The leaf or pod whose hosts get the smallest share of their bandwidth to the rest."""
+
+    name: str
+    hosts_gbps: float
+    gbps: float
+    design_gbps: float
+
+
+@dataclass(frozen=True, slots=True)
+class Manager:
+    guid: str
+    name: str | None
+    state: str
+    priority: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Gpus:
+    total: int
+    in_use: int
+    faulty: int
+    hosts_with_a_fault: int
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    switches: int
+    adapters: int
+    links: int
+    tiers: tuple[Tier, ...]
+    worst_case: Bottleneck | None
+    subnet_managers: tuple[Manager, ...]
+    gpus: Gpus | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    schema_version: int
+    status: Literal["ok", "warning", "critical", "unknown"]
+    complete: bool
+    fabric: str
+    captured_at: str | None
+    summary: Summary
+    findings: tuple[Finding, ...]
+    fixed: tuple[Finding, ...] | None  # the baseline's findings that are gone; None without a baseline
+    checks: tuple[Check, ...]
+    sources: tuple[Source, ...]
+    problems: tuple[str, ...]  # why the run is incomplete
+    notes: tuple[str, ...]

@@ -1,0 +1,86 @@
+"""Everything that rules may look at. The costly views are worked out once, on first use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ibdoctor.config import Config
+from ibdoctor.fabric.bandwidth import Load, find_loads
+from ibdoctor.fabric.cabling import Cabling, check_cabling
+from ibdoctor.fabric.fabric import Fabric
+from ibdoctor.fabric.model import Node, Port, Where
+from ibdoctor.fabric.plan import Plan
+from ibdoctor.fabric.rails import Rails, ShortHost
+from ibdoctor.fabric.tiers import find_trees
+
+NO_TOPOLOGY = "no topology: run ibnetdiscover or iblinkinfo"
+CUT_OFF = "the topology is cut off or partial: run ibnetdiscover again"
+
+
+@dataclass
+class Case:
+    fabric: Fabric
+    config: Config
+    baseline: Fabric | None = None
+    plan: Plan | None = None
+
+    @cached_property
+    def cablings(self) -> list[Cabling]:
+        trees = find_trees(self.fabric, self.config.tree.roots)
+        return [check_cabling(tree, self.config.tree.switches) for tree in trees]
+
+    @cached_property
+    def loads(self) -> dict[Node, Load]:
+        return {load.switch: load for cabling in self.cablings for load in find_loads(cabling)}
+
+    @cached_property
+    def rails(self) -> Rails:
+        return Rails(self.fabric)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Only then does the absence of a link mean anything."""
+        fabric = self.fabric
+        cut_off = not fabric.switches and bool(fabric.problems)
+        return fabric.has_topology and not cut_off and all(switch.listed for switch in fabric.switches)
+
+    @cached_property
+    def short_hosts(self) -> list[ShortHost]:
+        def is_known(short: ShortHost) -> bool:
+            stated = [design.adapters for design in self.config.hosts if short.host.matches(design.name)]
+            before = self.baseline.hosts.get(short.host.key) if self.baseline else None
+            lost = before is not None and sum(bool(node.linked_ports()) for node in before.nodes) > short.has
+            return lost or any(number is not None and number <= short.has for number in stated)
+
+        return [short for short in self.rails.short_hosts() if not is_known(short)] if self.is_whole else []
+
+    @cached_property
+    def earlier_cables(self) -> list[tuple[Port, Port, Where]]:
+        """The baseline's links, by this fabric's own ports wherever the device is still here."""
+        links = [(port, port.peer) for port in self.baseline.links if port.peer] if self.baseline else []
+        same = self.fabric.same_port
+        return [(same(one) or one, same(other) or other, one.where) for one, other in links]
+
+    @cached_property
+    def intended(self) -> dict[Port, tuple[Port, Where, str]]:
+        """For each port, where something shows that its cable should go, and what shows it."""
+        found = {}
+        for cables, source in ((self.earlier_cables, "the baseline"), (self.plan.cables if self.plan else [], "the plan")):
+            for one, other, where in cables:
+                found[one], found[other] = (other, where, source), (one, where, source)
+        for port in self.fabric.ports:
+            if port.former_peer:
+                found[port] = port.former_peer, port.former_peer.where, "another dump of this input"
+        return found
+
+    def is_present(self, node: Node) -> bool:
+        nodes = self.fabric.nodes
+        return node.order < len(nodes) and nodes[node.order] is node
+
+    def why_no_tree(self) -> str | None:
+        """Why the tree rules cannot run, if they cannot."""
+        if any(cabling.can_judge for cabling in self.cablings):
+            return None
+        if not self.is_whole:
+            return CUT_OFF if self.fabric.has_topology else NO_TOPOLOGY
+        single = self.cablings and all(len(cabling.tree.switches) == 1 for cabling in self.cablings)
+        return "a single switch has no uplinks to judge" if single else "the fabric is not a fat tree"

@@ -1,0 +1,96 @@
+from collections import defaultdict
+from typing import NamedTuple
+
+from ibdoctor.fabric.model import Node, Port, Where
+from ibdoctor.hardware.counters import DISCARDS, WAIT
+from ibdoctor.hardware.rates import Speed
+from ibdoctor.rules.case import Case
+from ibdoctor.rules.growth import NO_WINDOW, steady_windows
+from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, identity
+from ibdoctor.words import count
+
+_NOTICE, _SERIOUS = 0.001, 0.5  # shares of the time spent waiting
+_DISCARDS_PER_SECOND = 10
+
+
+class _Stall(NamedTuple):
+    share: float
+    discards: float  # per second
+    where: Where
+
+
+def judge(case: Case) -> Judged | Skipped:
+    coverage = case.fabric.coverage
+    if not coverage.seconds:
+        return Skipped(case.fabric.absent.get("counters", NO_WINDOW))
+    stalls = {port: stall for port in case.fabric.ports if port.counters and (stall := _stall(port))}
+    by_switch: dict[Node, list[Port]] = defaultdict(list)
+    for port in sorted(stalls, key=lambda port: (-stalls[port].discards, -stalls[port].share)):
+        by_switch[port.node].append(port)
+    behind = defaultdict(list)
+    for port in stalls:
+        behind[_start(port, by_switch)].append(port)
+    faults = [_fault(root, ports, stalls) for root, ports in behind.items()]
+    return Judged(faults, coverage.window_ports, coverage.ports)
+
+
+def _stall(port: Port) -> _Stall | None:
+    if port.rate is None or not port.is_up:  # a port whose peer is down discards by design
+        return None
+    model = port.node.model
+    bytes_per_tick = 32 * port.rate.lanes if model and port.node.is_switch and Speed.FDR <= model.top <= Speed.EDR else 8
+    for window in steady_windows(port):
+        if window.seconds:
+            share = min(1, window.growth.get(WAIT, 0) * bytes_per_tick * 8 / (port.rate.gbps * 1e9 * window.seconds))
+            discards = window.growth.get(DISCARDS, 0) / window.seconds
+            if share >= _NOTICE or discards >= _DISCARDS_PER_SECOND:
+                return _Stall(share, discards, window.where)
+    return None
+
+
+def _start(port: Port, by_switch: dict[Node, list[Port]]) -> Port:
+    """Back-pressure spreads against the traffic, so it starts at the last port on the way that waits."""
+    passed = {port.node}
+    while port.peer and port.peer.node.is_switch and port.peer.node not in passed:
+        passed.add(port.peer.node)
+        onward = (p for p in by_switch.get(port.peer.node, ()) if not p.peer or p.peer.node not in passed)
+        if (following := next(onward, None)) is None:
+            break
+        port = following
+    return port
+
+
+def _fault(root: Port, ports: list[Port], stalls: dict[Port, _Stall]) -> Fault:
+    stall, peer = stalls[root], root.peer
+    discards = sum(stalls[port].discards for port in ports)
+    if peer and not peer.node.is_switch:
+        advice = f"Look at {peer.node.host or peer.node}: a slow PCIe link, a busy host, or many senders to one receiver"
+    else:
+        advice = "Look at routing and job placement: more traffic wants this link than it can carry"
+    return Fault(
+        "warning" if discards >= _DISCARDS_PER_SECOND or stall.share >= _SERIOUS else "info",
+        f"Congestion starts at {root}" + (f", towards {peer.node}" if peer else ""),
+        [root, *([peer] if peer else [])],
+        f"waiting about {stall.share:.1%} of the time, {discards:,.0f} discards a second, "
+        f"{count(len(ports) - 1, 'port')} backed up behind it",
+        "little waiting and no discards",
+        [stalls[port].where for port in (root, *ports)],
+        [advice, "Congestion is about traffic, so no hardware needs touching"],
+        key=identity(root),
+        causes=[root, *([peer.node.host] if peer and peer.node.host else [])],
+        crowd=Crowd("busy", "ports are where congestion starts"),
+        weight=stall.share + discards,
+    )
+
+
+RULE = Rule(
+    "congestion",
+    "Link quality",
+    "Traffic backs up at a port",
+    "Growing PortXmitWait and discards are followed downstream to the port where they start. It never blames a cable.",
+    "Two counter samples, and a topology.",
+    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share is approximate: "
+    "a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB.",
+    "Look at the receiving host, the routing, or where jobs are placed.",
+    judge,
+)

@@ -1,0 +1,179 @@
+"""What a link should run at, and what says so."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from ibdoctor.config import LinkRate
+from ibdoctor.fabric.model import Port
+from ibdoctor.fabric.rails import family
+from ibdoctor.hardware.rates import Rate, Speed, parse_rate
+from ibdoctor.rules.case import Case
+
+LIKE_LINKS = "like links run at that"
+
+
+class Expectation(NamedTuple):
+    rate: Rate
+    reason: str
+    certain: bool = True
+
+
+def configured(port: Port, rules: tuple[LinkRate, ...]) -> LinkRate | None:
+    """The last entry that fits wins, so a general one can come first."""
+    for rule in reversed(rules):
+        for end in port.ends():
+            peer_fits = rule.peer == "*" or (end.peer is not None and end.peer.node.matches(rule.peer))
+            if peer_fits and (not rule.ports or end.number in rule.ports) and end.node.matches(rule.node):
+                return rule
+    return None
+
+
+def devices(port: Port) -> tuple[object, ...]:
+    """Links are alike if they join the same kinds of device in one subnet."""
+    ends = [(end.node.is_switch, end.node.device_id or 0, not end.node.is_switch and end.node.psid) for end in port.ends()]
+    return port.subnet, port.on_backplane, *(sorted(ends) if ends[-1][0] else ends)
+
+
+def host_family(port: Port) -> tuple[object, ...]:
+    host = port.ends()[-1].node.host
+    return *devices(port), family(host.key) if host else None
+
+
+def host_role(port: Port) -> tuple[object, ...]:
+    return *host_family(port), port.ends()[-1].node.device
+
+
+class Expectations:
+    def __init__(self, case: Case, cables: list[Port]) -> None:
+        self._case = case
+        self._cables = cables
+        self._keys = {port: devices(port) for port in cables}
+        self._alike: dict[tuple[object, ...], Counter[Rate]] = defaultdict(Counter)
+        self._widths = {port.rate.lanes for port in cables if port.rate}
+        for port, key in self._keys.items():
+            if port.rate:
+                self._alike[key][port.rate] += 1
+        self._groups: dict[object, dict[object, Counter[Rate]]] = {}
+
+    def rates(self, port: Port, grouping: Callable[[Port], object]) -> Counter[Rate]:
+        if grouping is devices:
+            return self._alike[self._keys[port]]
+        if grouping not in self._groups:
+            groups = self._groups[grouping] = defaultdict(Counter)
+            for cable in self._cables:
+                if cable.rate:
+                    groups[grouping(cable)][cable.rate] += 1
+        return self._groups[grouping][grouping(port)]
+
+    def of(self, port: Port, rate: Rate) -> Expectation | None:
+        """None if nothing says that the link should be faster."""
+        if stated := configured(port, self._case.config.links):
+            wanted = parse_rate(stated.rate) or rate
+            return Expectation(wanted, "the config says so") if wanted.gbps > rate.gbps else None
+        if (before := self._earlier.get(port)) and before.gbps > rate.gbps:
+            return Expectation(before, "it ran at that in the baseline")
+        lanes, speed = self._lanes(port, rate), self._speed(port, rate)
+        if not lanes and not speed:
+            return None
+        found = [part for part in (speed, lanes) if part]
+        wanted = Rate((lanes.rate if lanes else rate).lanes, (speed.rate if speed else rate).speed)
+        return Expectation(wanted, found[0].reason, any(part.certain for part in found))
+
+    @cached_property
+    def _earlier(self) -> dict[Port, Rate]:
+        baseline, fabric = self._case.baseline, self._case.fabric
+        return {
+            now.ends()[0]: port.rate
+            for port in (baseline.links if baseline else ())
+            if port.rate and port.peer and (now := fabric.same_port(port)) and now.peer is fabric.same_port(port.peer)
+        }
+
+    def _lanes(self, port: Port, rate: Rate) -> Expectation | None:
+        alike = self.rates(port, devices)
+        if (rate.lanes >= 4 and len(alike) == 1) or _is_narrow_by_build(port, rate):
+            return None
+        widths = Counter[int]()
+        for other, links in alike.items():
+            widths[other.lanes] += links
+        same = widths[rate.lanes]
+        if same >= 2 and (same == widths.total() or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())):
+            return None  # a whole class of narrow links is a design
+        if rate.lanes > 1 and port.ends()[-1].node.host and self._is_narrow_family(port, rate):
+            return None
+        wider = max((lanes for lanes in widths if lanes > rate.lanes), key=lambda lanes: (widths[lanes], lanes), default=None)
+        hint = port.hint or (port.peer and port.peer.hint)
+        # No QSFP or OSFP port has 8 or 12 lanes, whatever it claims.
+        hinted = hint.lanes if hint and hint.lanes and (hint.lanes <= 4 or hint.lanes in self._widths) else None
+        enabled = [end.enabled.lanes for end in port.ends() if end.enabled]
+        both_enable = max((n for n in enabled[0] & enabled[1] if n <= 4), default=None) if len(enabled) == 2 else None
+        if rate.lanes == 1 and wider:
+            return Expectation(Rate(wider, rate.speed), LIKE_LINKS)
+        for lanes, reason in ((both_enable, "both ends enable it"), (hinted, "iblinkinfo says that it could")):
+            if lanes and lanes > rate.lanes:
+                return Expectation(Rate(lanes, rate.speed), reason)
+        at_its_widest = bool(hint and not hint.lanes)
+        if wider and not (at_its_widest and not all(end.node.device_id for end in port.ends())):
+            return Expectation(Rate(wider, rate.speed), LIKE_LINKS, not at_its_widest) if widths[wider] >= same or rate.lanes < 4 else None
+        return Expectation(Rate(4, rate.speed), "every port has four lanes") if rate.lanes == 1 else None
+
+    def _is_narrow_family(self, port: Port, rate: Rate) -> bool:
+        for grouping in (host_family, host_role):
+            group = self.rates(port, grouping)
+            narrow = sum(links for other, links in group.items() if other.lanes == rate.lanes)
+            if narrow >= 2 and 4 * narrow >= 3 * group.total():
+                return True
+        return False
+
+    def _speed(self, port: Port, rate: Rate) -> Expectation | None:
+        def expect(speed: Speed, reason: str, certain: bool = True) -> Expectation | None:
+            return Expectation(Rate(rate.lanes, speed), reason, certain) if speed > rate.speed else None
+
+        ends = port.ends()
+        enabled = [end.enabled.speeds for end in ends if end.enabled]
+        if len(enabled) == 2 and (common := enabled[0] & enabled[1]):
+            return expect(max(common), "both ends enable it")
+        models = [end.node.model for end in ends if end.node.model]
+        top = min((model.top for model in models), default=Speed.XDR)
+        if top <= rate.speed:
+            return None
+        hint = port.hint or (port.peer and port.peer.hint)
+        if hint and hint.speed:
+            return expect(min(hint.speed, top), "iblinkinfo says that it could")
+        usual = self._usual_speed(port, rate, bool(hint))
+        if len(models) == 2 and (floor := min(model.slowest_edition for model in models)) > rate.speed:
+            return expect(usual or (top if len(self.rates(port, devices)) == 1 else floor), "both devices can do it")
+        return expect(usual, LIKE_LINKS, len(models) == 2) if usual else None
+
+    def _usual_speed(self, port: Port, rate: Rate, no_hint_given: bool) -> Speed | None:
+        ends = port.ends()
+        alike = self.rates(port, devices)
+        if len(alike) == 1:
+            return None
+        if ends[-1].node.is_switch:  # a switch shows what it can do on its other ports
+            best = min(max(p.rate.speed for p in end.node.ports.values() if p.rate and not p.internal) for end in ends)
+            faster = sum(links for other, links in alike.items() if other.speed >= best)
+            return best if best > rate.speed and 2 * faster >= alike.total() else None
+        groups = [alike, self.rates(port, host_family), self.rates(port, host_role)]
+        known = ends[-1].node.device_id is not None
+        if any(group[rate] >= 2 and 2 * group[rate] > group.total() for group in groups):
+            return None  # a slower edition of the card, in a whole class of hosts
+        group = groups[2] if groups[2].total() > 2 else alike if known else groups[1]
+        usual, links = max(sorted(group.items()), key=lambda entry: entry[1])
+        # An older card at its top speed gets no hint either; only a far slower link is then a fault.
+        if not known and no_hint_given and 4 * Rate(4, rate.speed).gbps >= Rate(4, usual.speed).gbps:
+            return None
+        return usual.speed if usual.speed > rate.speed and 2 * links > group.total() else None
+
+
+def _is_narrow_by_build(port: Port, rate: Rate) -> bool:
+    for end in port.ends():
+        node = end.node
+        if rate.lanes == 1 and (port.is_plane or (node.chassis and not node.module)):
+            return True
+        if rate.lanes == 2 and node.is_switch and node.panel.halves == 2:
+            second_half = node.ports.get(end.number + 1)
+            if end.number % 2 == 0 or (second_half and second_half.is_up):
+                return True
+    return False

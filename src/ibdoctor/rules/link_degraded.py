@@ -1,0 +1,152 @@
+from collections import Counter, defaultdict
+
+from ibdoctor.fabric.model import Port
+from ibdoctor.fabric.rails import family
+from ibdoctor.hardware.rates import NOMINAL_RATES, Rate, State
+from ibdoctor.rules.case import Case
+from ibdoctor.rules.expected_rate import Expectation, Expectations, configured, devices, host_family, host_role
+from ibdoctor.rules.repairs import link_steps
+from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, between, toml
+from ibdoctor.words import count
+
+
+def judge(case: Case) -> Judged | Skipped:
+    cables = [port for port in case.fabric.cables if not port.node.is_virtual]
+    rated = [port for port in cables if port.rate]
+    totals = {port: gbps for port in cables if not port.rate and (gbps := _host_total(port))}
+    if not rated and not totals:
+        return Skipped("no link rates: run iblinkinfo")
+    expectations = Expectations(case, rated)
+    slow = {port: found for port in rated if port.rate and (found := expectations.of(port, port.rate))}
+    faults = _classes(slow, expectations)
+    faults += [_one_link(port, found) for port, found in slow.items()]
+    flagged = {port for fault in faults for port in fault.ports}
+    faults += [fault for port in rated if port not in flagged and (fault := _host_disagrees(port))]
+    faults += _slow_totals(totals, case)
+    return Judged(faults, len(rated) + len(totals), len(cables))
+
+
+def _one_link(port: Port, wanted: Expectation) -> Fault:
+    assert port.rate
+    return Fault(
+        "critical" if wanted.certain else "warning",
+        f"{between(port)} runs at {port.rate}, not {wanted.rate}",
+        port.ends(),
+        port.rate.in_full(),
+        f"{wanted.rate.in_full()}: {wanted.reason}",
+        [end.where for end in port.ends()],
+        link_steps(port),
+        accept=toml("[[links]]", node=port.node.title, ports=[port.number], rate=str(port.rate)),
+        on_cable=True,
+    )
+
+
+def _classes(slow: dict[Port, Expectation], expectations: Expectations) -> list[Fault]:
+    """Takes out of `slow` each whole class of links that is slow in the same way."""
+    faults = []
+    for grouping in (devices, host_family, host_role):
+        groups = defaultdict(list)
+        for port in slow:
+            groups[grouping(port), port.rate].append(port)
+        for (key, rate), ports in groups.items():
+            size = expectations.rates(ports[0], grouping).total()
+            if rate and 4 * len(ports) >= 3 * size and (len(ports) >= 3 or len(ports) == size > 1):
+                faults.append(_one_class(ports, rate, slow[ports[0]], repr(key[1:])))
+                for port in ports:
+                    del slow[port]
+    return faults
+
+
+def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, key: str) -> Fault:
+    far = [port.ends()[-1].node for port in ports]
+    families = {family(node.name) for node in far}
+    pattern = families.pop().replace("#", "*") if len(families) == 1 else "*"
+    kind = "between switches" if far[0].is_switch else "to hosts" if pattern == "*" else f"to {pattern}"
+    return Fault(
+        "warning",
+        f"{count(len(ports), 'link')} {kind} run at {rate}, not {wanted.rate}",
+        [end for port in ports for end in port.ends()],
+        rate.in_full(),
+        f"{wanted.rate.in_full()}: {wanted.reason}",
+        [port.where for port in ports],
+        [
+            "A whole class is slow, which points at the cable type or a port setting and not at one bad cable",
+            "Check the cables' part number, and the speeds that both ends enable",
+        ],
+        key=key,
+        accept=toml("[[links]]", node=pattern, rate=str(rate)),
+    )
+
+
+def _host_total(port: Port) -> float | None:
+    """ibstat gives only Gb/s. A figure that no link can run at is no evidence."""
+    view = port.host_view[0] if port.host_view else None
+    if view is None or view.state is State.DOWN:
+        return None
+    gbps = view.rate.nominal if view.rate else view.gbps
+    return gbps if gbps in NOMINAL_RATES else None
+
+
+def _host_disagrees(port: Port) -> Fault | None:
+    card = port.ends()[-1]
+    gbps = _host_total(card)
+    if not (port.rate and port.peer and card.host_view and gbps) or port.is_plane or gbps == port.rate.nominal:
+        return None
+    seen = card.host_view[0].rate or f"{gbps:g} Gb/s"
+    return Fault(
+        "warning",
+        f"{between(port)}: the host sees {seen}, the fabric {port.rate}",
+        port.ends(),
+        f"{seen} on the host",
+        f"{port.rate.in_full()}, as the fabric reports",
+        [card.host_view[1], port.where],
+        ["Scan again: if the two views still differ or keep changing, the link is retraining", *link_steps(port)],
+        on_cable=True,
+    )
+
+
+def _slow_totals(totals: dict[Port, float], case: Case) -> list[Fault]:
+    by_model: dict[object, Counter[float]] = defaultdict(Counter)
+    by_role: dict[object, Counter[float]] = defaultdict(Counter)
+    for port, gbps in totals.items():
+        by_model[port.node.device_id][gbps] += 1
+        by_role[port.node.device_id, port.node.device][gbps] += 1
+    faults = []
+    for port, gbps in totals.items():
+        role = by_role[port.node.device_id, port.node.device]
+        alike = role if role.total() > 2 else by_model[port.node.device_id]
+        usual = max(alike, key=lambda total: (alike[total], total))
+        stated = configured(port, case.config.links)
+        if stated:
+            usual = stated.nominal
+        # Two equally slow cards in one host are more likely its storage pair than two faults.
+        if usual > gbps and (stated or alike is role or alike[gbps] == 1):
+            faults.append(
+                Fault(
+                    "critical" if stated or 2 * gbps < usual else "warning",
+                    f"{port} runs at {gbps:g} Gb/s, not {usual:g}",
+                    [port],
+                    f"{gbps:g} Gb/s",
+                    f"{usual:g} Gb/s: {'the config says so' if stated else 'like adapters run at that'}",
+                    [port.where],
+                    link_steps(port),
+                    on_cable=True,
+                )
+            )
+    return faults
+
+
+RULE = Rule(
+    "link-degraded",
+    "Link state",
+    "A link runs below its speed or width",
+    "The link is up but carries less than it should, and every job that crosses it slows to its pace.",
+    "iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics).",
+    "What a link should do comes from `[[links]]` in the config, else the baseline, else what both ends enable, "
+    "else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of the same devices "
+    "is a fault; a whole class of 2X links, split ports and XDR planes are designs. A whole class below its "
+    "speed is one warning. So is a host whose own view differs from the switch's.",
+    "Reseat both ends, cross-test, then replace the cable.",
+    judge,
+    "ibdoctor scan --quick",
+)
