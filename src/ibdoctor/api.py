@@ -41,8 +41,12 @@ def check(
 ) -> Result:
     """Diagnoses saved dumps, as `ibdoctor check` does. Raises IbdoctorError where that exits with 2."""
     inputs = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
-    options = (Path(path) if path else None for path in (config, baseline, plan, node_name_map))
-    return examine(inputs, read_settings(*options)).result
+    settings = read_settings(_path(config), _path(baseline), _path(plan), _path(node_name_map))
+    return examine(inputs, settings).result
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return Path(given) if given else None
 
 
 @dataclass
@@ -66,7 +70,13 @@ def _quiet(message: str) -> None:
     pass
 
 
-def read_settings(config: Path | None, baseline: Path | None, plan: Path | None, name_map: Path | None, progress: Progress = _quiet) -> Settings:
+def read_settings(
+    config: Path | None,
+    baseline: Path | None,
+    plan: Path | None,
+    name_map: Path | None,
+    progress: Progress = _quiet,
+) -> Settings:
     settings = Settings(
         parse_config(decode(read_side_file(config)), str(config), list(all_rules())) if config else Config(),
         parse_name_map(decode(read_side_file(name_map)), str(name_map)) if name_map else {},
@@ -74,7 +84,10 @@ def read_settings(config: Path | None, baseline: Path | None, plan: Path | None,
     if plan:
         data = read_side_file(plan)
         is_workbook = data.startswith(b"PK\x03\x04")
-        settings.plan = parse_xlsx(data, str(plan)) if is_workbook else parse_csv(decode(data), str(plan)), plan.name
+        settings.plan = (
+            parse_xlsx(data, str(plan)) if is_workbook else parse_csv(decode(data), str(plan)),
+            plan.name,
+        )
     if baseline:
         settings.baseline = load([baseline], settings.names, progress, "baseline: ")
     return settings
@@ -90,10 +103,14 @@ def examine(paths: Sequence[Path], settings: Settings, progress: Progress = _qui
             _check_baseline(before.fabric, fabric)
             subtract_baseline(before.samples, before.fabric, capture.samples, fabric)
             earlier = diagnose(_case(before.fabric, settings, None), before.sources, date.today())
-        return diagnose(_case(fabric, settings, before.fabric if before else None), capture.sources, date.today(), earlier)
+        return diagnose(
+            _case(fabric, settings, before.fabric if before else None), capture.sources, date.today(), earlier
+        )
 
 
-def load(paths: Sequence[Path], names: dict[int, str], progress: Progress = _quiet, prefix: str = "") -> Capture:
+def load(
+    paths: Sequence[Path], names: dict[int, str], progress: Progress = _quiet, prefix: str = ""
+) -> Capture:
     fabric = Fabric()
     dumps: list[Dump] = []
     files, ignored = set(), []
@@ -111,20 +128,39 @@ def load(paths: Sequence[Path], names: dict[int, str], progress: Progress = _qui
                 fabric.problems.append(f"{name} is {'empty or unrecognised' if text.lines else 'binary'}")
             elif not found:
                 ignored.append(name)
-        settle(dumps, files, fabric)
+        ignored = sorted(set(ignored) - settle(dumps, files, fabric))
         if not any(map(_says_something, dumps)):
             why = "; ".join(fabric.problems[:3]) or f"nothing recognisable in {prefix}{listing(paths)}"
             raise IbdoctorError(f"{why}. ibdoctor reads: {READABLE}")
         if ignored:
-            fabric.notes.append(f"not recognised, and left out: {listing(sorted(ignored))}")
+            fabric.notes.append(f"not recognised, and left out: {listing(ignored)}")
         progress("Building the fabric")
         return Capture(fabric, merge(dumps, names, fabric), _sources(dumps))
 
 
 def _says_something(dump: Dump) -> bool:
-    records = dump.nodes, dump.ports, dump.counters, dump.ber, dump.cables, dump.sensors, dump.events, dump.sms
+    records = (
+        dump.nodes,
+        dump.ports,
+        dump.counters,
+        dump.ber,
+        dump.cables,
+        dump.sensors,
+        dump.events,
+        dump.sms,
+    )
     host_records = dump.host_ports, dump.pcie, dump.gpus, dump.drivers
-    whole = not dump.problems and dump.format not in ("manifest", "messages", "ibdiagnet2.other", "prometheus")
+    whole = (
+        not dump.problems
+        and not dump.stale
+        and dump.format
+        not in (
+            "manifest",
+            "messages",
+            "ibdiagnet2.other",
+            "prometheus",
+        )
+    )
     return any((*records, *host_records)) or bool(dump.sm_silent or dump.unreachable) or whole
 
 
@@ -136,20 +172,30 @@ def _sources(dumps: list[Dump]) -> tuple[Source, ...]:
     for (file, format), own in sorted(grouped.items()):
         line, text = min((dump.first_unread for dump in own if dump.first_unread), default=(None, None))
         unread = sum(dump.unread for dump in own)
-        sources.append(Source(printable(file), format, unread, line, text and printable(text), all(d.stale for d in own)))
+        sources.append(
+            Source(printable(file), format, unread, line, text and printable(text), all(d.stale for d in own))
+        )
     return tuple(sources)
 
 
 def _case(fabric: Fabric, settings: Settings, baseline: Fabric | None) -> Case:
-    return Case(fabric, settings.config, baseline, match_plan(*settings.plan, fabric) if settings.plan else None)
+    return Case(
+        fabric, settings.config, baseline, match_plan(*settings.plan, fabric) if settings.plan else None
+    )
 
 
 def _check_baseline(baseline: Fabric, fabric: Fabric) -> None:
     if baseline.has_topology and fabric.has_topology and baseline.by_guid.keys().isdisjoint(fabric.by_guid):
         raise IbdoctorError("the baseline is of another fabric: the two share no device")
     zoned = baseline.time and fabric.time and baseline.time.tzinfo and fabric.time.tzinfo
-    if baseline.time and fabric.time and epoch(baseline.time) - epoch(fabric.time) > (0 if zoned else 14 * 3600):
-        raise IbdoctorError(f"the baseline ({baseline.time:%Y-%m-%d %H:%M:%S}) is newer than the input: swap them")
+    if (
+        baseline.time
+        and fabric.time
+        and epoch(baseline.time) - epoch(fabric.time) > (0 if zoned else 14 * 3600)
+    ):
+        raise IbdoctorError(
+            f"the baseline ({baseline.time:%Y-%m-%d %H:%M:%S}) is newer than the input: swap them"
+        )
     fabric.notes += [f"the baseline is incomplete: {problem}" for problem in baseline.problems]
 
 

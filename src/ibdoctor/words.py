@@ -32,6 +32,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
 
 
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.2f}".rstrip("0").rstrip(".") + ":1"
+
+
 def guid_text(guid: int) -> str:
     return f"0x{guid:016x}"
 

@@ -207,11 +207,11 @@ def _tar(stream: IO[bytes]) -> Iterator[tuple[str, io.RawIOBase]]:
             if member.isfile() and not member.issparse() and (content := archive.extractfile(member)):
                 yield member.name, _Metered(content, lambda size: None)
         # tarfile takes a missing header for the end; a whole archive goes on with a block of zeros.
-        if not archive.fileobj.read(1):  # type: ignore[union-attr]
+        if not archive.fileobj.read(1):
             raise tarfile.ReadError("it has no end marker")
 
 
-def _text(stream: io.BufferedReader, name: str, named_by_user: bool) -> Text:
+def _text(stream: "io.BufferedReader[Any]", name: str, named_by_user: bool) -> Text:
     text = Text(name, None, named_by_user)
 
     def read(size: int) -> bytes:

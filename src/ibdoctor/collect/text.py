@@ -15,13 +15,16 @@ BLOCK = 2**20
 Read = Callable[[int], bytes]
 NumberedLines = Iterator[tuple[int, str]]
 
-_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|[()][0-B]|[=>])")
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|[()][0-B]|[=>])"
+)
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
 _QUOTING = re.compile(rb"^(?:> ?)+", re.MULTILINE)
 # With 2>&1 into a file, standard error lands wherever the last buffer of standard output ended.
 _STDERR = rb"(?:ibwarn: \[\d+\] \w+: |(?:\./)?(?:src|libibnetdisc)/query_smp\.c:\d+; )"
 _SPLIT_LINE = re.compile(
-    rb"^(?![\w.@-]{1,80}: %b|%b|\S*query_smp)([^\n]{1,400}?)((?:%b[^\n]*\n)+)" % ((_STDERR,) * 3), re.MULTILINE
+    rb"^(?![\w.@-]{1,80}: %b|%b|\S*query_smp)([^\n]{1,400}?)((?:%b[^\n]*\n)+)" % ((_STDERR,) * 3),
+    re.MULTILINE,
 )
 _HAN = re.compile(rb"[\xa1-\xf7][\xa1-\xfe]")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None})

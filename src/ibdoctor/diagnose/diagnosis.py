@@ -36,7 +36,9 @@ class Diagnosis:
     faults: dict[str, Fault]  # by id, symptoms too
 
 
-def diagnose(case: Case, sources: tuple[Source, ...], today: date, earlier: Diagnosis | None = None) -> Diagnosis:
+def diagnose(
+    case: Case, sources: tuple[Source, ...], today: date, earlier: Diagnosis | None = None
+) -> Diagnosis:
     verdicts = {rule.id: rule.judge(case) for rule in all_rules().values()}
     faults = _gather(verdicts)
     if earlier:
@@ -51,14 +53,22 @@ def diagnose(case: Case, sources: tuple[Source, ...], today: date, earlier: Diag
     everything = {fault.id: fault for top in (*standing, *waivers.granted) for fault in (top, *top.symptoms)}
     site = Site(case)
     writer = Writer(site, waivers.granted, set(earlier.faults) if earlier else None)
-    findings = tuple(writer.finding(fault) for part in (standing, waivers.granted) for fault in sorted(part, key=order))
+    findings = tuple(
+        writer.finding(fault) for part in (standing, waivers.granted) for fault in sorted(part, key=order)
+    )
     failed = {fault.rule for fault in faults if fault.severity != "info" and fault not in waivers.granted}
     checks = tuple(_check(rule, verdict, rule in failed) for rule, verdict in verdicts.items())
     problems = [*case.fabric.problems, *_skips_that_matter(checks, case)]
     fixed, unsure = _fixed(earlier, everything, checks, case) if earlier else (None, [])
     severities = {finding.severity for finding in findings if not finding.waived}
     status: Literal["ok", "warning", "critical", "unknown"] = (
-        "critical" if "critical" in severities else "warning" if "warning" in severities else "unknown" if problems else "ok"
+        "critical"
+        if "critical" in severities
+        else "warning"
+        if "warning" in severities
+        else "unknown"
+        if problems
+        else "ok"
     )
     result = Result(
         SCHEMA_VERSION,
@@ -104,22 +114,32 @@ def _skips_that_matter(checks: tuple[Check, ...], case: Case) -> list[str]:
     skipped = [check for check in checks if check.status == "skipped"]
     if len(skipped) == len(checks):
         return ["no rule found evidence to judge in this input"]
-    return [f"the config requires {c.rule}, which was skipped: {c.reason}" for c in skipped if c.rule in case.config.require]
+    return [
+        f"the config requires {c.rule}, which was skipped: {c.reason}"
+        for c in skipped
+        if c.rule in case.config.require
+    ]
 
 
 def _excuse_repairs(faults: list[Fault], earlier: Diagnosis, fabric: Fabric) -> None:
     """Moving a cable is how a miswiring is mended and how a bad port is avoided."""
-    ports = {fabric.same_port(port) for fault in earlier.faults.values() if fault.on_cable for port in fault.ports}
+    ports = {
+        fabric.same_port(port) for fault in earlier.faults.values() if fault.on_cable for port in fault.ports
+    }
     for fault in faults:
         if fault.tag == "moved since the baseline" and not ports.isdisjoint(fault.ports):
             fault.severity = "info"
             fault.actions = ["Nothing to do if this was the repair; take a new baseline"]
 
 
-def _fixed(earlier: Diagnosis, now: dict[str, Fault], checks: tuple[Check, ...], case: Case) -> tuple[tuple[Finding, ...], list[str]]:
+def _fixed(
+    earlier: Diagnosis, now: dict[str, Fault], checks: tuple[Check, ...], case: Case
+) -> tuple[tuple[Finding, ...], list[str]]:
     """A finding is fixed only if its rule ran again, and nothing worse has taken its place."""
     skipped = {check.rule for check in checks if check.status == "skipped"}
-    troubled = {port for fault in now.values() if fault.rule in _NO_LINK and fault.on_cable for port in fault.ports}
+    troubled = {
+        port for fault in now.values() if fault.rule in _NO_LINK and fault.on_cable for port in fault.ports
+    }
     fixed, notes = [], []
     for finding in earlier.result.findings:
         fault = earlier.faults[finding.id]

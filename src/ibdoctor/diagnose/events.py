@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from ibdoctor.fabric.model import Where
 from ibdoctor.rules.rule import Fault, Subject
 
 # An event, the rules that cover it, and whether their silence overrules it. ibdiagnet also flags
@@ -26,11 +27,14 @@ def merge_events(faults: list[Fault], rules_that_ran: set[str]) -> list[Fault]:
     own = [fault for fault in faults if fault.rule != "ibdiagnet-event"]
     for fault in own:
         at |= {(fault.rule, end): fault for end in fault.ends if fault.tag not in ("unused", "minor")}
-    more_evidence = defaultdict(list)
+    more_evidence: dict[Fault, list[Where]] = defaultdict(list)
     no_sm = any(fault.rule == "sm-missing" for fault in own)
     for event in (fault for fault in faults if fault.rule == "ibdiagnet-event"):
         unrelated = re.search("PCI|CABLE_FW|TRANSCEIVER", event.tag)
-        rules, overrules = next(((r, o) for pattern, r, o in _COVERED if re.search(pattern, event.tag) and not unrelated), ((), False))
+        rules, overrules = next(
+            ((r, o) for pattern, r, o in _COVERED if re.search(pattern, event.tag) and not unrelated),
+            ((), False),
+        )
         same = next((at[rule, end] for rule in rules for end in event.ends if (rule, end) in at), None)
         if same:
             more_evidence[same] += event.evidence

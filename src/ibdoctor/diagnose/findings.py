@@ -14,7 +14,15 @@ from ibdoctor.words import guid_text, natural, printable
 
 MOST_EVIDENCE = 20
 # Among equally severe findings, what stops the most traffic comes first.
-_URGENT = ["sm-missing", "sm-multiple-masters", "duplicate-address", "node-missing", "node-unresponsive", "link-down", "link-flapping"]
+_URGENT = [
+    "sm-missing",
+    "sm-multiple-masters",
+    "duplicate-address",
+    "node-missing",
+    "node-unresponsive",
+    "link-down",
+    "link-flapping",
+]
 
 
 def order(fault: Fault) -> tuple[object, ...]:
@@ -34,8 +42,12 @@ class Writer:
 
     def finding(self, fault: Fault) -> Finding:
         impact, waiver = self.site.impact(fault), self.waived.get(fault)
-        users = sorted(user for host in impact.hosts or filter(None, map(host_of, fault.ends[:2])) for user in host.users)
-        known = self.earlier_ids is not None and any(f.id in self.earlier_ids for f in (fault, *fault.symptoms) if f is fault or fault.tag == "group")
+        users = sorted(
+            user for host in impact.hosts or filter(None, map(host_of, fault.ends[:2])) for user in host.users
+        )
+        known = self.earlier_ids is not None and any(
+            f.id in self.earlier_ids for f in (fault, *fault.symptoms) if f is fault or fault.tag == "group"
+        )
         evidence = sorted(set(fault.evidence))[:MOST_EVIDENCE]
         return Finding(
             fault.id,
@@ -54,7 +66,9 @@ class Writer:
             tuple(dict.fromkeys(users)),
             drain_command(fault, impact.hosts),
             None if self.earlier_ids is None else "persisting" if known else "new",
-            Waived(printable(waiver.reason), waiver.expires.isoformat() if waiver.expires else None) if waiver else None,
+            Waived(printable(waiver.reason), waiver.expires.isoformat() if waiver.expires else None)
+            if waiver
+            else None,
         )
 
     def _end(self, subject: Subject) -> End:
@@ -62,7 +76,9 @@ class Writer:
         location = place and printable(place)
         if isinstance(subject, Host):
             guid = next((node.any_guid for node in subject.nodes if node.any_guid), None)
-            return End(guid_text(guid) if guid else None, subject.name, None, None, None, subject.name, location)
+            return End(
+                guid_text(guid) if guid else None, subject.name, None, None, None, subject.name, location
+            )
         port = subject if isinstance(subject, Port) else None
         node = subject.node if isinstance(subject, Port) else subject
         guid = node.guid or (port and port.guid) or node.any_guid
@@ -80,10 +96,20 @@ class Writer:
 
 def _steps(fault: Fault) -> list[str]:
     """One list for a cable with several faults: what is particular to each, then the common steps once."""
-    sharing = [s for s in fault.symptoms if s.on_cable and s.rule == "cable-health"] if fault.tag != "group" else []
-    steps = list(dict.fromkeys([*fault.actions, *(step for symptom in sharing for step in symptom.actions[:-1])]))
+    sharing = (
+        [s for s in fault.symptoms if s.on_cable and s.rule == "cable-health"] if fault.tag != "group" else []
+    )
+    steps = list(
+        dict.fromkeys([*fault.actions, *(step for symptom in sharing for step in symptom.actions[:-1])])
+    )
     if fault.rule in ("tree-miswired", "rail-miswired", "plan-mismatch"):
-        steps += [step for s in fault.symptoms if s.rule.startswith("link-") and s.rule != "link-down" for step in s.actions if step in CABLE + BACKPLANE]
+        steps += [
+            step
+            for s in fault.symptoms
+            if s.rule.startswith("link-") and s.rule != "link-down"
+            for step in s.actions
+            if step in CABLE + BACKPLANE
+        ]
     return list(dict.fromkeys(steps))
 
 
@@ -91,5 +117,7 @@ def _cables(ports: list[Port]) -> Iterable[Cable]:
     for port in ports:
         if port.module:
             module = port.module[0]
-            vendor, part, serial = (text and printable(text) for text in (module.vendor, module.part, module.serial))
+            vendor, part, serial = (
+                text and printable(text) for text in (module.vendor, module.part, module.serial)
+            )
             yield Cable(str(port), vendor, part, serial, module.length, port.module_is_stale)

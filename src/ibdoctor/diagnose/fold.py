@@ -23,8 +23,23 @@ _ON_ONE_CABLE = [
     "tree-missing-uplink",
     "sm-log-errors",
 ]
-_BAD_LINK = {"link-degraded", "link-flapping", "link-ber", "link-errors", "cable-health", "link-down", "link-init"}
-_LOST_LINK = {"node-missing", "node-unresponsive", "link-disabled", "plan-mismatch", "tree-miswired", "tree-missing-uplink"}
+_BAD_LINK = {
+    "link-degraded",
+    "link-flapping",
+    "link-ber",
+    "link-errors",
+    "cable-health",
+    "link-down",
+    "link-init",
+}
+_LOST_LINK = {
+    "node-missing",
+    "node-unresponsive",
+    "link-disabled",
+    "plan-mismatch",
+    "tree-miswired",
+    "tree-missing-uplink",
+}
 # For a rule's faults that name where a cause would be: the rules whose faults can be that cause.
 _CAUSED_BY = {
     "tree-oversubscribed": {"link-degraded", "link-down", "link-init"} | _LOST_LINK,
@@ -69,22 +84,31 @@ def fold(faults: list[Fault]) -> list[Fault]:
             owners.setdefault(port, fault)
     for fault in faults:
         possible = _CAUSED_BY.get(fault.rule, set())
-        causes = (c for place in fault.causes for c in at.get(place, ()) if c.rule in possible and c is not fault and c.severity != "info" and not c.causes)
-        if cause := next(causes, None):
-            adopt(cause, fault)
+        causes = (
+            c
+            for place in fault.causes
+            for c in at.get(place, ())
+            if c.rule in possible and c is not fault and c.severity != "info" and not c.causes
+        )
+        if found := next(causes, None):
+            adopt(found, fault)
     for fault in parent:
         root(fault).symptoms.append(fault)
     return [fault for fault in faults if fault not in parent]
 
 
 def _places(fault: Fault) -> list[Subject]:
-    hosts = [end.host for end in fault.ends if isinstance(end, Node) and end.host and fault.rule == "pcie-degraded"]
+    hosts = [
+        end.host for end in fault.ends if isinstance(end, Node) and end.host and fault.rule == "pcie-degraded"
+    ]
     return [*fault.ends, *hosts]
 
 
 def _precedence(fault: Fault) -> tuple[object, ...]:
     # A wrong cable leaves its right ports empty, which is no second fault.
-    rule = "plan-mismatch" if fault.rule == "link-down" and fault.key and len(fault.ports) == 1 else fault.rule
+    rule = (
+        "plan-mismatch" if fault.rule == "link-down" and fault.key and len(fault.ports) == 1 else fault.rule
+    )
     return fault.severity == "info", _ON_ONE_CABLE.index(rule), RANK[fault.severity], fault.id
 
 

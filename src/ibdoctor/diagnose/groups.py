@@ -8,8 +8,22 @@ from ibdoctor.fabric.model import Host, Node, Port
 from ibdoctor.rules.rule import RANK, Fault, Subject, identity
 from ibdoctor.words import count, listing
 
-_PHYSICAL = {"link-degraded", "link-flapping", "link-ber", "link-errors", "link-down", "link-init", "cable-health"}
-_BY_PLUG = _PHYSICAL | {"link-disabled", "node-unresponsive", "tree-missing-uplink", "tree-miswired", "plan-mismatch"}
+_PHYSICAL = {
+    "link-degraded",
+    "link-flapping",
+    "link-ber",
+    "link-errors",
+    "link-down",
+    "link-init",
+    "cable-health",
+}
+_BY_PLUG = _PHYSICAL | {
+    "link-disabled",
+    "node-unresponsive",
+    "tree-missing-uplink",
+    "tree-miswired",
+    "plan-mismatch",
+}
 _MOST_SYMPTOMS = 500
 
 # Given a proposed group: whether it may stand. A waived group may not, so its members stay as they were.
@@ -35,7 +49,9 @@ def _regroup(
     taken: set[Fault] = set()
     groups = []
     for key, members in sorted(candidates.items(), key=lambda entry: -len(entry[1])):
-        members = sorted((m for m in members if m not in taken), key=lambda m: (RANK[m.severity], -m.weight, m.id))
+        members = sorted(
+            (m for m in members if m not in taken), key=lambda m: (RANK[m.severity], -m.weight, m.id)
+        )
         if len(members) > 1 and (combined := combine(key, members)) and admit(combined):
             taken.update(members)
             symptoms = [fault for member in members for fault in (member, *member.symptoms)]
@@ -89,8 +105,13 @@ def _on_one_device(device: Hashable, members: list[Fault]) -> Fault | None:
         step = f"Look at {name} first: its power, cooling and risers, and the bundle of cables that leaves it"
     else:
         many = plugs >= 6 or (plugs >= 4 and 10 * plugs >= len(links))
-        name, key = f"module {nodes[0].module} of {nodes[0]}" if nodes[0].module else str(nodes[0]), nodes[0].identity
-        step = f"Look at {name} first: its temperature, power and firmware; reseat a module, or restart a switch"
+        name, key = (
+            f"module {nodes[0].module} of {nodes[0]}" if nodes[0].module else str(nodes[0]),
+            nodes[0].identity,
+        )
+        step = (
+            f"Look at {name} first: its temperature, power and firmware; reseat a module, or restart a switch"
+        )
     if not many:
         return None
     subjects: list[Subject] = [*first] if isinstance(device, Host) else [*nodes]
@@ -113,7 +134,9 @@ def _in_one_cage(cage: Hashable, members: list[Fault]) -> Fault | None:
         return None
     switch: Node = ports[0].node
     place = f"cage {switch.panel.cage(ports[0].number)} of {switch}" if switch.is_switch else str(switch)
-    fault = _combined(members, f"{len(members)} links that share the plug in {place} are bad", f"cage {identity(ports[0])}")
+    fault = _combined(
+        members, f"{len(members)} links that share the plug in {place} are bad", f"cage {identity(ports[0])}"
+    )
     fault.observed = listing(member.title for member in members)
     return fault
 

@@ -22,6 +22,8 @@ def assign_ids(faults: list[Fault]) -> None:
         same[fault.rule, key].append(fault)
     for (rule, key), group in same.items():
         # One class can occur in each of several subnets.
-        group.sort(key=lambda fault: (min(map(_place, [*fault.ends, *fault.explains]), default=""), fault.title))
+        group.sort(
+            key=lambda fault: (min(map(_place, [*fault.ends, *fault.explains]), default=""), fault.title)
+        )
         for number, fault in enumerate(group):
             fault.id = _digest(rule, f"{key} #{number}" if number else key)

@@ -26,7 +26,9 @@ class Waivers:
     def notes(self) -> list[str]:
         notes = []
         for waiver in self._waivers:
-            name = waiver.id or " ".join(str(part) for part in (waiver.rule, waiver.node, waiver.port) if part is not None)
+            name = waiver.id or " ".join(
+                str(part) for part in (waiver.rule, waiver.node, waiver.port) if part is not None
+            )
             if self._has_expired(waiver):
                 notes.append(f"the waiver for {name} expired on {waiver.expires} ({waiver.reason})")
             elif waiver not in self._used:
@@ -53,4 +55,6 @@ def _fits(waiver: Waiver, end: Subject) -> bool:
     if not isinstance(end, Port):
         return waiver.port is None and end.matches(waiver.node or "*")
     pattern = "*" if waiver.port is None else str(waiver.port)
-    return end.node.matches(waiver.node or "*") and any(fnmatchcase(text, pattern) for text in (str(end.number), end.label))
+    return end.node.matches(waiver.node or "*") and any(
+        fnmatchcase(text, pattern) for text in (str(end.number), end.label)
+    )

@@ -47,7 +47,9 @@ class Site:
             for number in port.node.panel.cage_mates(port.number)
             if (mate := chip.ports.get(number)) and mate.peer and mate not in own
         ]
-        mates = list(dict.fromkeys(mate for mate in mates if not (mate.peer in mates and mate.ends()[0] is not mate)))
+        mates = list(
+            dict.fromkeys(mate for mate in mates if not (mate.peer in mates and mate.ends()[0] is not mate))
+        )
         pulled = sorted(own | {end for mate in mates for end in mate.ends()})
         hosts = [host for end in (*fault.ends, *pulled) if (host := host_of(end))]
         cut_off = self._cut_off(pulled)
@@ -72,7 +74,11 @@ class Site:
 
 
 def host_of(subject: Subject) -> Host | None:
-    return subject if isinstance(subject, Host) else (subject.node if isinstance(subject, Port) else subject).host
+    return (
+        subject
+        if isinstance(subject, Host)
+        else (subject.node if isinstance(subject, Port) else subject).host
+    )
 
 
 def drain_command(fault: Fault, hosts: list[Host]) -> str | None:

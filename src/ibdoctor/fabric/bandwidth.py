@@ -28,10 +28,6 @@ class Load:
         return self.down / self.design_up
 
 
-def ratio_text(ratio: float) -> str:
-    return f"{ratio:.2f}".rstrip("0").rstrip(".") + ":1"
-
-
 def gbps(port: Port) -> float:
     return port.rate.gbps if port.rate else 0.0
 
@@ -78,7 +74,7 @@ def _design_gbps(port: Port, best: Rate) -> float:
 
 
 def pod_load(pod: Pod, loads: dict[Node, Load]) -> tuple[float, float, float] | None:
-    """For a pod of leaves under a core: its hosts' bandwidth, and that out of the pod as is and as designed."""
+    """For a pod of leaves under a core: its hosts' bandwidth, and the pod's own as is and as designed."""
     spines = [loads[parent] for parent in pod.parents if parent in loads]
     if pod.tier > 1 or not spines:
         return None

@@ -49,7 +49,9 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
     def reserved(switch: Node) -> set[int]:
         return {number for design in design_of(switch, designs) for number in design.unused_ports}
 
-    finder = GapFinder(tree, cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved)
+    finder = GapFinder(
+        tree, cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved
+    )
     _place_wrong_uplinks(cabling, finder)
     _find_gaps(cabling, finder, designs)
     _find_gone(cabling, finder)
@@ -96,7 +98,9 @@ def _find_gone(cabling: Cabling, finder: GapFinder) -> None:
         others = [other for other in cabling.pods if other.tier == pod.tier]
         for gone in gone_parents(pod, others, finder.free_numbers):
             # A spine is missed by its leaves, and by the cores that the rest of its pod does not reach.
-            cores = [g for g in from_above if g.tier == gone.tier and set(g.pod.members).isdisjoint(pod.parents)]
+            cores = [
+                g for g in from_above if g.tier == gone.tier and set(g.pod.members).isdisjoint(pod.parents)
+            ]
             if cores:
                 twin = min(cores, key=lambda candidate: candidate.doubtful)
                 from_above.remove(twin)

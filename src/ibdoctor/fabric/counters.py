@@ -29,21 +29,27 @@ class Sample:
         return not sweep.failures or bool(self.failed_lids)
 
 
-def merge_counters(records: list[tuple[Dump, CounterRecord, Port]], dumps: list[Dump], fabric: Fabric) -> list[Sample]:
+def merge_counters(
+    records: list[tuple[Dump, CounterRecord, Port]], dumps: list[Dump], fabric: Fabric
+) -> list[Sample]:
     failed = {lid for dump in dumps for lid in dump.failed_lids}
     samples: dict[tuple[object, ...], Sample] = {
         (id(dump), None, ()): Sample(dump, _epoch(dump), failed_lids=failed) for dump in dumps if dump.sweep
     }
     for dump, record, port in records:
         if record.seconds:
-            _add_window(port, Window(_merge_twins(record.values), record.seconds, Where(dump.file, record.line)))
+            _add_window(
+                port, Window(_merge_twins(record.values), record.seconds, Where(dump.file, record.line))
+            )
             continue
         key = id(dump), record.time, record.users
         if key not in samples:
             samples[key] = Sample(dump, epoch(record.time) if record.time else _epoch(dump), record.users)
         earlier, line = samples[key].values.get(port, ({}, record.line))
         samples[key].values[port] = earlier | record.values if earlier else record.values, line
-    ordered = sorted(samples.values(), key=lambda sample: (sample.time or 0, sample.dump.file, sample.dump.line))
+    ordered = sorted(
+        samples.values(), key=lambda sample: (sample.time or 0, sample.dump.file, sample.dump.line)
+    )
     _cover(ordered, fabric)
     for port, series in _by_port(ordered).items():
         _total(port, series)
@@ -67,7 +73,7 @@ def subtract_baseline(before: list[Sample], baseline: Fabric, now: list[Sample],
     moved = [
         Sample(
             sample.dump,
-            sample.time if sample.time is not None else baseline.time and epoch(baseline.time),
+            sample.time if sample.time is not None else _epoch(baseline),
             sample.users,
             {twins[port]: value for port, value in sample.values.items() if port in twins},
             sample.failed_lids,
@@ -89,12 +95,12 @@ def subtract_baseline(before: list[Sample], baseline: Fabric, now: list[Sample],
                 _cover_window(fabric.coverage, old_sweep, _dated(sample, fabric), fabric.coverage.ports)
 
 
-def _epoch(dump: Dump) -> float | None:
-    return epoch(dump.time) if dump.time else None
+def _epoch(source: Dump | Fabric) -> float | None:
+    return epoch(source.time) if source.time else None
 
 
 def _dated(sample: Sample, fabric: Fabric) -> Sample:
-    time = sample.time if sample.time is not None else fabric.time and epoch(fabric.time)
+    time = sample.time if sample.time is not None else _epoch(fabric)
     return Sample(sample.dump, time, sample.users, sample.values, sample.failed_lids)
 
 
@@ -157,7 +163,9 @@ def _subtract(port: Port, run: list[Sample], coverage: Coverage) -> None:
         old, new = (sample.values.get(port, ({}, 0))[0] for sample in (earlier, later))
         sweep = earlier.dump.sweep
         for name, value in new.items():
-            is_zero = sweep and name.removesuffix(WIDE) not in sweep.hidden and earlier.counts_absent_as_zero(port)
+            is_zero = (
+                sweep and name.removesuffix(WIDE) not in sweep.hidden and earlier.counts_absent_as_zero(port)
+            )
             if name in old or is_zero:
                 compared = True
                 # Counters stick and never wrap, so a lower value means a reset: all of it is new.
@@ -167,7 +175,9 @@ def _subtract(port: Port, run: list[Sample], coverage: Coverage) -> None:
         _cover_window(coverage, run[0], run[-1], len(coverage.compared))
     if grown := {name: value for name, value in _merge_twins(growth).items() if value}:
         last = next(sample for sample in reversed(run) if port in sample.values)
-        _add_window(port, Window(grown, _seconds(run[0], run[-1]), Where(last.dump.file, last.values[port][1])))
+        _add_window(
+            port, Window(grown, _seconds(run[0], run[-1]), Where(last.dump.file, last.values[port][1]))
+        )
 
 
 def _seconds(first: Sample, last: Sample) -> float | None:
@@ -201,4 +211,6 @@ def _cover(samples: list[Sample], fabric: Fabric) -> None:
         coverage.hidden = frozenset.intersection(*(sweep.hidden for _, sweep in sweeps))
         sample, sweep = sweeps[-1]
         if sweep.failures:
-            fabric.notes.append(f"{sample.dump.file}: {count(sweep.failures, 'counter query', 'counter queries')} failed")
+            fabric.notes.append(
+                f"{sample.dump.file}: {count(sweep.failures, 'counter query', 'counter queries')} failed"
+            )

@@ -55,8 +55,8 @@ def _named_drops(changes: list[LinkChange]) -> dict[Port, list[LinkChange]]:
     downs = sorted((c for c in changes if c.change is Change.PORT_DOWN), key=lambda change: change.time)
     down_times = [change.time for change in downs]
     drops: dict[Port, list[LinkChange]] = {}
-    for (port, change), events in accounts.items():
-        if change is Change.REMOVED and not port.peer and not port.former_peer:
+    for (port, kind), events in accounts.items():
+        if kind is Change.REMOVED and not port.peer and not port.former_peer:
             _learn_cable(port, events, downs, down_times)
     for (port, _), events in accounts.items():
         if not port.internal:
@@ -64,7 +64,9 @@ def _named_drops(changes: list[LinkChange]) -> dict[Port, list[LinkChange]]:
     return drops
 
 
-def _learn_cable(port: Port, removals: list[LinkChange], downs: list[LinkChange], times: list[datetime]) -> None:
+def _learn_cable(
+    port: Port, removals: list[LinkChange], downs: list[LinkChange], times: list[datetime]
+) -> None:
     """An adapter that is off the fabric now was on the switch port that went down each time it left."""
     votes: Counter[Port] = Counter()
     for removal in removals:
@@ -102,12 +104,20 @@ def _discount_reboots(named: dict[Port, list[LinkChange]]) -> None:
     for device, cables in by_device.items():
         nodes = [device] if isinstance(device, Node) else getattr(device, "nodes", [])
         links = {port.cage() for node in nodes for port in node.linked_ports()}
-        cages = {end.cage() for cable in cables for end in cable.ends() if end.node in nodes or end.node.host is device}
+        cages = {
+            end.cage()
+            for cable in cables
+            for end in cable.ends()
+            if end.node in nodes or end.node.host is device
+        }
         fewest = 4 if isinstance(device, Node) and device.is_switch and not links else 2
         if len(cages) < max(fewest, len(links)):
             continue
-        for event in list(min((named[cable] for cable in cables), key=len)):
-            nearest = [min(named[c], key=lambda other: abs(other.time - event.time), default=None) for c in cables]
+        quietest = min(cables, key=lambda cable: len(named[cable]))
+        for event in list(named[quietest]):
+            nearest = [
+                min(named[c], key=lambda other: abs(other.time - event.time), default=None) for c in cables
+            ]
             if all(other and abs(other.time - event.time) <= _TOGETHER for other in nearest):
                 for cable, other in zip(cables, nearest, strict=True):
                     named[cable] = [drop for drop in named[cable] if drop is not other]
@@ -115,7 +125,9 @@ def _discount_reboots(named: dict[Port, list[LinkChange]]) -> None:
 
 def _discount_racks(named: dict[Port, list[LinkChange]]) -> None:
     """Many hosts at once is power or maintenance. A port that keeps dropping meanwhile still counts."""
-    events = sorted(((event, port) for port, own in named.items() for event in own), key=lambda pair: pair[0].time)
+    events = sorted(
+        ((event, port) for port, own in named.items() for event in own), key=lambda pair: pair[0].time
+    )
     bursts: list[list[tuple[LinkChange, Port]]] = []
     for event, port in events:
         if not bursts or event.time - bursts[-1][-1][0].time > _TOGETHER:
@@ -152,7 +164,11 @@ def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]
             explained.update(id(t) for t in everyone[first:last] if t.subject in around or not subject.ports)
             continue
         switches = [end.node for end in subject.ends() if end.node in traps]
-        accounts = [(traps[switch], times[switch]) for switch in switches] if len(subject.ends()) == 2 or switches else [(everyone, all_times)]
+        accounts = (
+            [(traps[switch], times[switch]) for switch in switches]
+            if len(subject.ends()) == 2 or switches
+            else [(everyone, all_times)]
+        )
         for own, own_times in accounts:
             last = bisect_left(own_times, change.time + timedelta(microseconds=1))
             earlier = (t for t in reversed(own[max(0, last - 64) : last]) if change.time - t.time <= _SWEEP)
@@ -171,7 +187,10 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
         for other in sorted(near):
             if other in busy and switch < other:
                 gap = _SAME_EVENT
-                shared = min(sum(_near(busy[b], t, gap, gap) for t in busy[a]) for a, b in ((switch, other), (other, switch)))
+                shared = min(
+                    sum(_near(busy[b], t, gap, gap) for t in busy[a])
+                    for a, b in ((switch, other), (other, switch))
+                )
                 closeness = sum(_near(busy[other], t, gap / 40, gap / 40) for t in busy[switch])
                 pairs.append((-closeness, -shared, switch, other))
     found = []
@@ -181,7 +200,9 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
         accounts = []
         for one, two in ((switch, other), (other, switch)):
             times = [trap.time for trap in traps[two]]
-            accounts.append([trap for trap in traps[one] if _near(times, trap.time, _SAME_EVENT, _SAME_EVENT)])
+            accounts.append(
+                [trap for trap in traps[one] if _near(times, trap.time, _SAME_EVENT, _SAME_EVENT)]
+            )
         if min(map(len, accounts)) < 2:
             continue
         # When a link drops, the far switch's trap is often lost with it, so only the returns come in pairs.
@@ -190,7 +211,9 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
         drops = min(accounts, key=len) if more >= 2 * fewer - 1 and len(seen) < more else seen[::2]
         for one, account in zip((switch, other), accounts, strict=True):
             used = set(map(id, account))
-            traps[one] = [trap for trap in traps[one] if id(trap) not in used] if len(drops) < len(account) else []
+            traps[one] = (
+                [trap for trap in traps[one] if id(trap) not in used] if len(drops) < len(account) else []
+            )
         cables = [port for port in switch.linked_ports() if port.peer and port.peer.node is other]
         found.append(_pick_cable(cables, drops, (switch, other)))
     return found
@@ -228,9 +251,17 @@ def _pick_cable(cables: list[Port], events: list[LinkChange], switches: tuple[No
     ranked = sorted(cables, key=downed, reverse=True)
     if len(switches) == 2 and len(ranked) == 1:
         return _drops(ranked[0].ends(), events, "the only cable between the two switches that sent the traps")
-    if ranked and downed(ranked[0]) >= len(events) and (len(ranked) == 1 or downed(ranked[0]) > downed(ranked[1])):
-        return _drops(ranked[0].ends(), events, "the log names only the switches; this cable has the most link-downs")
+    if (
+        ranked
+        and downed(ranked[0]) >= len(events)
+        and (len(ranked) == 1 or downed(ranked[0]) > downed(ranked[1]))
+    ):
+        return _drops(
+            ranked[0].ends(), events, "the log names only the switches; this cable has the most link-downs"
+        )
     ports = tuple(end for cable in cables for end in cable.ends()) if len(switches) == 2 else ()
-    drops = _drops(ports, events, "the log names only the switches, and no LinkDowned counter singles out a cable")
+    drops = _drops(
+        ports, events, "the log names only the switches, and no LinkDowned counter singles out a cable"
+    )
     drops.switches = () if ports else switches
     return drops

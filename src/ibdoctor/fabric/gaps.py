@@ -24,7 +24,9 @@ class Gap:
 
 
 class GapFinder:
-    def __init__(self, tree: Tree, pods: list[Pod], stray: set[Port], reserved: Callable[[Node], set[int]]) -> None:
+    def __init__(
+        self, tree: Tree, pods: list[Pod], stray: set[Port], reserved: Callable[[Node], set[int]]
+    ) -> None:
         self._tree = tree
         self._stray = stray  # ports that hold a wrong cable, and so are free for the right one
         self._reserved = reserved
@@ -49,7 +51,9 @@ class GapFinder:
             return False
         even = len(spread) == len(pod.parents) > 1 and max(spread.values()) - min(spread.values()) <= 1
         lost_parents = len(pod.parents) - len(spread)
-        return (even and 3 * has <= 2 * usual) or (self._layouts[self._layout(pod, switch)] > 1 and lost_parents != 1)
+        return (even and 3 * has <= 2 * usual) or (
+            self._layouts[self._layout(pod, switch)] > 1 and lost_parents != 1
+        )
 
     def find(self, pod: Pod, switch: Node, should_have: int, insist: bool) -> list[Gap]:
         has = len(pod.uplinks[switch])
@@ -66,7 +70,9 @@ class GapFinder:
 
     def free_numbers(self, switch: Node) -> list[int]:
         wrong = [number for number, port in switch.ports.items() if port in self._stray]
-        taken = self._reserved(switch) | {number for number, port in switch.ports.items() if port in self.claimed}
+        taken = self._reserved(switch) | {
+            number for number, port in switch.ports.items() if port in self.claimed
+        }
         return [number for number in sorted(switch.free_numbers() + wrong) if number not in taken]
 
     def _empty_uplink_ports(self, pod: Pod, switch: Node) -> list[int]:
@@ -80,7 +86,9 @@ class GapFinder:
 
         return sorted((n for n in self.free_numbers(switch) if score(n) > 0), key=lambda n: -score(n))
 
-    def far_end(self, pod: Pod, switch: Node, number: int, spread: Counter[Node], avoid: Node | None = None) -> tuple[Port | None, str]:
+    def far_end(
+        self, pod: Pod, switch: Node, number: int, spread: Counter[Node], avoid: Node | None = None
+    ) -> tuple[Port | None, str]:
         """Scores every free port of every parent, and claims the best."""
         if (former := switch.port(number).former_peer) is not None:
             return former, SURE
@@ -93,17 +101,22 @@ class GapFinder:
                 continue
             usual = sum(pod.spread[member][parent] for member in siblings) / max(1, len(siblings))
             next_door = any(abs(port.number - number) == 1 and far_node(port) is parent for port in own)
-            fit = 3 * pod.share(number, parent) + 2 * max(-1, min(1, usual - spread[parent])) + 0.5 * next_door
+            fit = (
+                3 * pod.share(number, parent) + 2 * max(-1, min(1, usual - spread[parent])) + 0.5 * next_door
+            )
             below = self._downlinks[parent]
             first, last = min(below, default=0), max(below, default=0)
             for candidate in free:
-                used_by_peers = sum(candidate in self._downlinks[other] for other in pod.parents) / len(pod.parents)
+                used_by_peers = sum(candidate in self._downlinks[other] for other in pod.parents) / len(
+                    pod.parents
+                )
                 beside = switch in (below.get(candidate - 1), below.get(candidate + 1))
                 column = min(1, 2 * far_numbers[candidate] / len(pod.parents))
                 hole = first < candidate < last
                 # Parallel cables run in the same order at both ends.
                 in_step = any(
-                    far_node(port) is parent and (port.number < number) == (far_port(port).number < candidate) for port in own
+                    far_node(port) is parent and (port.number < number) == (far_port(port).number < candidate)
+                    for port in own
                 )
                 score = fit + 2 * column + 1.5 * beside + used_by_peers + 1.5 * hole + 0.2 * in_step
                 scores.append((score - candidate / 1000, parent, candidate))
@@ -115,5 +128,14 @@ class GapFinder:
         self.claimed.add(far)
         self._downlinks[parent][candidate] = switch
         # A rival that is the next port of the same parent is as good: this switch lacks that one too.
-        rival = next((score for score, other, n in scores[1:] if other is not parent or not far_numbers[n]), -9)
-        return far, SURE if best >= 6 and best - rival >= 1.5 else LIKELY if best >= 3 and best - rival >= 0.5 else GUESS
+        rival = next(
+            (score for score, other, n in scores[1:] if other is not parent or not far_numbers[n]), -9
+        )
+        return (
+            far,
+            SURE
+            if best >= 6 and best - rival >= 1.5
+            else LIKELY
+            if best >= 3 and best - rival >= 0.5
+            else GUESS,
+        )

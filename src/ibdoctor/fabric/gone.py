@@ -32,7 +32,9 @@ def gone_parents(pod: Pod, others: list[Pod], free: Callable[[Node], list[int]])
     size = round(median(sum(pod.spread[member][parent] for member in pod.members) for parent in pod.parents))
     found = [gone for gone in _holes(rows, free, size, pod.tier + 1, pod) if not gone.doubtful]
     # A first or last parent leaves no hole, but the other pods show that its ports are uplinks.
-    fuller = [other for other in others if len(other.parents) == len(pod.parents) + 1 and len(other.members) > 1]
+    fuller = [
+        other for other in others if len(other.parents) == len(pod.parents) + 1 and len(other.members) > 1
+    ]
     peers = [other for other in others if other is not pod and len(other.members) > 1]
     if not found and len(pod.members) > 1 and 2 * len(fuller) > len(peers):
         usual = Counter(number for other in fuller for number in other.pattern)
@@ -42,7 +44,9 @@ def gone_parents(pod: Pod, others: list[Pod], free: Callable[[Node], list[int]])
     return found
 
 
-def _holes(rows: dict[Node, dict[int, Node]], free: Callable[[Node], list[int]], size: int, tier: int, pod: Pod) -> list[GoneSwitch]:
+def _holes(
+    rows: dict[Node, dict[int, Node]], free: Callable[[Node], list[int]], size: int, tier: int, pod: Pod
+) -> list[GoneSwitch]:
     """`rows` maps each neighbour's ports to who is on them. A hole is named by who is on either side."""
     holes: dict[tuple[Node | None, Node | None], list[Port]] = defaultdict(list)
     for switch, row in rows.items():
@@ -61,4 +65,9 @@ def _holes(rows: dict[Node, dict[int, Node]], free: Callable[[Node], list[int]],
         if everywhere and left is not right and 4 * len(ports) >= 3 * size:
             found.append(GoneSwitch(tier, ports, pod, doubtful=right is None or 4 * len(ports) > 5 * size))
     # Several such holes are a habit of whoever cabled it, such as leaving every other port empty.
-    return found if sum(not gone.doubtful for gone in found) <= max(1, len(set().union(*(r.values() for r in rows.values()))) // 8) else []
+    return (
+        found
+        if sum(not gone.doubtful for gone in found)
+        <= max(1, len(set().union(*(r.values() for r in rows.values()))) // 8)
+        else []
+    )

@@ -40,7 +40,11 @@ class HostJoin:
 
     def port(self, at: Address, dump: Dump, line: int) -> Port:
         host, where = self._host(at.host, dump), Where(dump.file, line)
-        named = re.search(r"(?:-d|--device)[ =](?:\S*/)?(\S+)", dump.command) if dump.format == "mlxlink" else None
+        named = (
+            re.search(r"(?:-d|--device)[ =](?:\S*/)?(\S+)", dump.command)
+            if dump.format == "mlxlink"
+            else None
+        )
         device = at.device or (named[1] if named else None)
         node = self._index.known(at) or (self._devices.get((host, device)) if device else None)
         if node is None:

@@ -23,7 +23,9 @@ _AUTHORITY = [
 def merge_links(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
     dumps = [dump for dump in dumps if dump.format in _AUTHORITY]
     dated = all(dump.time for dump in dumps)
-    dumps.sort(key=lambda d: (epoch(d.time) // 60 if dated and d.time else 0, _AUTHORITY.index(d.format), d.file))
+    dumps.sort(
+        key=lambda d: (epoch(d.time) // 60 if dated and d.time else 0, _AUTHORITY.index(d.format), d.file)
+    )
     moved: list[tuple[str, str]] = []
     for dump in dumps:
         fabric.has_topology |= dump.format != "ibqueryerrors" and bool(dump.ports)

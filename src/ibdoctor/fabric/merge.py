@@ -64,7 +64,11 @@ class _Finder:
         self._by_lid: dict[int, list[Node]] | None = None
 
     def port(self, at: Address, dump: Dump, line: int) -> Port:
-        if target := re.search(r"lid-(\d{1,5})\S*(?: .*?-p (\S+))?", dump.command) if dump.format == "mlxlink" else None:
+        if (
+            target := re.search(r"lid-(\d{1,5})\S*(?: .*?-p (\S+))?", dump.command)
+            if dump.format == "mlxlink"
+            else None
+        ):
             node = self.by_lid(int(target[1]), dump, line)
             ports = range(1, node.panel.last_port + 1)
             number = next((n for n in ports if node.panel.mlxlink_port(n) == target[2]), None)
@@ -138,7 +142,7 @@ def _number_subnets(fabric: Fabric) -> None:
         return
     from networkx.utils import UnionFind
 
-    subnets = UnionFind()
+    subnets: UnionFind[object] = UnionFind()
     pairs = {(port.node, port.peer.node) for port in fabric.links if port.peer}
     for one, other in pairs:
         if one.is_switch == other.is_switch:
@@ -147,7 +151,10 @@ def _number_subnets(fabric: Fabric) -> None:
         if switch.chassis:
             subnets.union(switch, switch.chassis)
     numbers: dict[object, int] = {}
-    for node in (*fabric.switches, *(end.node for port in fabric.links for end in port.ends() if not port.node.is_switch)):
+    for node in (
+        *fabric.switches,
+        *(end.node for port in fabric.links for end in port.ends() if not port.node.is_switch),
+    ):
         node.subnet = numbers.setdefault(subnets[node], len(numbers))
     for switch, other in sorted(pairs):
         if other.subnet is None:
@@ -156,7 +163,8 @@ def _number_subnets(fabric: Fabric) -> None:
     if len(numbers) > 1:
         files = sorted({node.where.file for node in fabric.nodes if node.subnet is not None})
         fabric.notes.append(
-            f"the input holds {len(numbers)} separate subnets or fabrics ({listing(files)}); each was judged on its own"
+            f"the input holds {len(numbers)} separate subnets or fabrics ({listing(files)}); each was "
+            "judged on its own"
         )
 
 
@@ -164,7 +172,9 @@ def _merge_reports(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
     fabric.origin = next((index.known(dump.origin) for dump in dumps if dump.origin), None)
     sms = {}
     has_database = any(dump.format == "ibdiagnet2.db_csv" for dump in dumps)
-    in_database = {event.check for dump in dumps if dump.format == "ibdiagnet2.db_csv" for event in dump.events}
+    in_database = {
+        event.check for dump in dumps if dump.format == "ibdiagnet2.db_csv" for event in dump.events
+    }
     for dump in dumps:
         for route, line in dump.silent_routes:
             port = follow(index.known(dump.origin) if dump.origin else fabric.origin, route)
@@ -174,20 +184,28 @@ def _merge_reports(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
             node = fabric.by_guid.get(sm.port_guid)
             owner = next((p for p in node.ports.values() if p.guid == sm.port_guid), node) if node else None
             subnet = owner.subnet if owner else None
-            sms[sm.port_guid] = SubnetManager(sm.port_guid, sm.state, sm.priority, node, subnet, Where(dump.file, sm.line))
+            sms[sm.port_guid] = SubnetManager(
+                sm.port_guid, sm.state, sm.priority, node, subnet, Where(dump.file, sm.line)
+            )
         fabric.lists_every_sm |= dump.lists_every_sm
         if dump.sm_silent:
             fabric.sm_silent = fabric.sm_silent or Where(dump.file, dump.sm_silent)
         fabric.ibdiagnet_ran |= dump.format in ("ibdiagnet2.db_csv", "ibdiagnet2.log")
         for event in dump.events:
             # The log repeats db_csv, but alone has the errors of the routing checks.
-            if dump.format == "ibdiagnet2.log" and has_database and (event.check in in_database or not event.is_error):
+            if (
+                dump.format == "ibdiagnet2.log"
+                and has_database
+                and (event.check in in_database or not event.is_error)
+            ):
                 continue
             node = index.known(event.at) if event.at else None
             subject = node.port(event.at.number) if node and event.at and event.at.number else node
             fabric.events.append(Event(event, subject, Where(dump.file, event.line)))
         for host, (why, line) in dump.unreachable.items():
             fabric.unreachable.setdefault(host, (why, Where(dump.file, line)))
-    fabric.sms = sorted(sms.values(), key=lambda sm: (sm.state != "master", -(sm.priority or 0), sm.port_guid))
+    fabric.sms = sorted(
+        sms.values(), key=lambda sm: (sm.state != "master", -(sm.priority or 0), sm.port_guid)
+    )
     if fabric.unreachable:
         fabric.problems.append(f"could not read {listing(sorted(fabric.unreachable))}")

@@ -171,7 +171,9 @@ class Port:
 
     @property
     def is_up(self) -> bool:
-        return self.peer is not None or (self.state not in (None, State.DOWN) and self.phys is not Phys.DISABLED)
+        return self.peer is not None or (
+            self.state not in (None, State.DOWN) and self.phys is not Phys.DISABLED
+        )
 
     @property
     def on_backplane(self) -> bool:

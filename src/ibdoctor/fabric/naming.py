@@ -47,7 +47,11 @@ def classify(nodes: Iterable[Node]) -> None:
 def _guess_kind(node: Node, last_port: int) -> Kind | None:
     if last_port > 4 or _MANAGED.match(node.description):
         return Kind.SWITCH
-    return Kind.ADAPTER if node.description and _ADAPTER.fullmatch(node.description) and " " in node.description else None
+    return (
+        Kind.ADAPTER
+        if node.description and _ADAPTER.fullmatch(node.description) and " " in node.description
+        else None
+    )
 
 
 def _model_by_description(description: str) -> int | None:
@@ -57,7 +61,9 @@ def _model_by_description(description: str) -> int | None:
 def _mark_chassis(chassis: int | str, chips: list[Node]) -> None:
     if len(chips) == 1:
         return
-    planes = any(chip.device_id == QUANTUM_3 or any(p.is_plane for p in chip.ports.values()) for chip in chips)
+    planes = any(
+        chip.device_id == QUANTUM_3 or any(p.is_plane for p in chip.ports.values()) for chip in chips
+    )
     for chip in chips:
         chip.chassis = chassis
         if not planes:
@@ -72,7 +78,9 @@ def _mark_internal_ports(switch: Node) -> None:
         if peer and behind_panel and peer.node.any_guid == (switch.any_guid or 0) + 8:
             peer.node.kind = Kind.AGGREGATION  # renamed by a name map
         to_sharp = peer is not None and peer.node.kind is Kind.AGGREGATION
-        management = (port.printed_label or "").startswith("FNM") or (behind_panel and switch.device_id == QUANTUM_3)
+        management = (port.printed_label or "").startswith("FNM") or (
+            behind_panel and switch.device_id == QUANTUM_3
+        )
         if to_sharp or management or (behind_panel and not peer):
             port.internal = True
             if peer:

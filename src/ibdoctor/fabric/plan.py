@@ -29,12 +29,16 @@ def match_plan(rows: list[PlanRow], file: str, fabric: Fabric) -> Plan:
         for port, peer in ((one, other), (other, one)):
             planned, line = seen.setdefault(port, (peer, row.line))
             if planned is not peer:
-                raise IbdoctorError(f"{file} row {row.line}: {port} already has a cable, to {planned} in row {line}")
+                raise IbdoctorError(
+                    f"{file} row {row.line}: {port} already has a cable, to {planned} in row {line}"
+                )
         if seen[one][1] == row.line:  # some plans list each cable from both ends
             plan.cables.append((one, other, Where(file, row.line)))
     absent = set(plan.absent.values())
     if fabric.has_topology and all(port.node in absent for port in seen):
-        raise IbdoctorError(f"none of the devices in {file} is on this fabric: check the names, or give a --node-name-map")
+        raise IbdoctorError(
+            f"none of the devices in {file} is on this fabric: check the names, or give a --node-name-map"
+        )
     return plan
 
 
@@ -72,7 +76,8 @@ class _Matcher:
             return []  # the GUID says that it is none of these namesakes
         if len(nodes) > 1:
             raise IbdoctorError(
-                f'{self._file} row {line}: "{end.name}" fits {len(nodes)} devices, such as {nodes[0]} and {nodes[1]}; '
+                f'{self._file} row {line}: "{end.name}" fits {len(nodes)} devices, such as {nodes[0]} '
+                f"and {nodes[1]}; "
                 "add the adapter's name, or use the GUID or a --node-name-map"
             )
         return nodes
@@ -86,7 +91,9 @@ class _Matcher:
             key = _fold(f"{name} {end.guid}")
             order = len(self._fabric.nodes) + len(self._plan.absent)
             guid = values.guid(end.guid)
-            node = self._plan.absent.setdefault(key, Node(guid or key, Where(self._file, line), name=name, title=name, order=order))
+            node = self._plan.absent.setdefault(
+                key, Node(guid or key, Where(self._file, line), name=name, title=name, order=order)
+            )
         number = _port_number(text, node) if nodes else _absent_port_number(text, node)
         if number is None:
             problem = f'{node} has no port "{text}"' if text else f"no port is given for {node}"
@@ -113,7 +120,9 @@ def _port_number(text: str, node: Node) -> int | None:
     for number in range(1, node.panel.last_port + 1):
         own = _parts(node.ports[number].label if number in node.ports else node.panel.label(number))
         # With or without the leading chip number, and a first half with or without its suffix.
-        if parts and parts in (own, own[1:], [1, *own]) or (node.panel.halves > 1 and [*parts, 1] in (own, own[1:])):
+        if (parts and parts in (own, own[1:], [1, *own])) or (
+            node.panel.halves > 1 and [*parts, 1] in (own, own[1:])
+        ):
             return number
     return None
 

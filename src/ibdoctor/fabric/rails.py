@@ -40,7 +40,10 @@ class Rails:
                 f"{node.device} port {port.number}" if port.number > 1 else node.device: port.peer
                 for node in host.nodes
                 for port in node.linked_ports()
-                if node.device and port.peer and port.peer.node.is_switch and not (port.is_plane and port.number > 1)
+                if node.device
+                and port.peer
+                and port.peer.node.is_switch
+                and not (port.is_plane and port.number > 1)
             }
             if layout:
                 self.layouts[host] = layout
@@ -63,7 +66,9 @@ class Rails:
                 for device, port in sorted(self.layouts[host].items()):
                     if rails.get(port.node, device) != device:
                         leaves = self._peers_leaves(host, devices, device)
-                        home = next((leaf for leaf, _ in leaves.most_common() if rails.get(leaf) == device), None)
+                        home = next(
+                            (leaf for leaf, _ in leaves.most_common() if rails.get(leaf) == device), None
+                        )
                         wrong.append(WrongRail(host, device, port, rails[port.node], home))
         return wrong, judged
 
@@ -74,10 +79,16 @@ class Rails:
         leaves = sorted({port.node for host in hosts for port in self.layouts[host].values()})
         votes = {leaf: Counter(device for _, device in self._on_leaf[devices, leaf]) for leaf in leaves}
         votes = {leaf: vote for leaf, vote in votes.items() if vote.total() >= 3}
-        rails = {leaf: vote.most_common(1)[0][0] for leaf, vote in votes.items() if 3 * max(vote.values()) >= 2 * vote.total()}
+        rails = {
+            leaf: vote.most_common(1)[0][0]
+            for leaf, vote in votes.items()
+            if 3 * max(vote.values()) >= 2 * vote.total()
+        }
         in_place = sum(votes[leaf][rail] for leaf, rail in rails.items())
         adapters = sum(vote.total() for vote in votes.values())
-        return rails if len(set(rails.values())) > 1 and in_place >= min(0.85 * adapters, adapters - 2) else {}
+        return (
+            rails if len(set(rails.values())) > 1 and in_place >= min(0.85 * adapters, adapters - 2) else {}
+        )
 
     def _peers_leaves(self, host: Host, devices: frozenset[str], device: str) -> Counter[Node]:
         """Where the hosts that share this one's leaves have that device."""
@@ -89,13 +100,17 @@ class Rails:
         )
 
     def short_hosts(self) -> list[ShortHost]:
-        common = sorted((d for d, hosts in self._alike.items() if len(hosts) >= 2), key=lambda d: -len(self._alike[d]))[:20]
+        common = sorted(
+            (d for d, hosts in self._alike.items() if len(hosts) >= 2), key=lambda d: -len(self._alike[d])
+        )[:20]
         families = {devices: {family(host.key) for host in self._alike[devices]} for devices in common}
         found = []
         for devices, hosts in self._alike.items():
             for host in hosts:
                 for full in common:
-                    fits = devices < full and (family(host.key) in families[full] or 2 * len(devices) > len(full))
+                    fits = devices < full and (
+                        family(host.key) in families[full] or 2 * len(devices) > len(full)
+                    )
                     if fits and (short := self._compare(host, full, family(host.key) in families[full])):
                         found.append(short)
                         break
@@ -104,17 +119,26 @@ class Rails:
     def _compare(self, host: Host, full: frozenset[str], same_family: bool) -> ShortHost | None:
         layout = self.layouts[host]
         devices = frozenset(layout)
-        peers = {peer for d, port in layout.items() for peer, its in self._on_leaf.get((full, port.node), ()) if its == d}
+        peers = {
+            peer
+            for d, port in layout.items()
+            for peer, its in self._on_leaf.get((full, port.node), ())
+            if its == d
+        }
         like_it = {peer for port in layout.values() for peer, _ in self._on_leaf[devices, port.node]}
         if not peers:  # a whole group lacks the same device: a design, or a leaf that is gone
-            plausible = same_family and len(self._alike[full]) >= len(like_it) and 2 * len(devices) >= len(full)
+            plausible = (
+                same_family and len(self._alike[full]) >= len(like_it) and 2 * len(devices) >= len(full)
+            )
             return ShortHost(host, len(layout), dict.fromkeys(sorted(full - devices))) if plausible else None
         if len(peers) < max(2, len(like_it)):
             return None
         short = ShortHost(host, len(layout))
         for device in sorted(full - devices):
             leaf = self._peers_leaves(host, full, device).most_common(1)[0][0]
-            port = leaf.port(self._likely_number(layout, [self.layouts[peer] for peer in peers], device, leaf))
+            port = leaf.port(
+                self._likely_number(layout, [self.layouts[peer] for peer in peers], device, leaf)
+            )
             # A card that lost its name is still there.
             if not (port.peer and port.peer.node.host is None):
                 short.lacks[device] = port if port.number and not port.peer else None

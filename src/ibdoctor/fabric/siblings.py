@@ -24,7 +24,11 @@ class Pod:
         """The highest count that a fair share of the members have: faults only ever take links away."""
         counts = Counter(len(self.uplinks[member]) for member in self.members)
         most = max(counts.values())
-        return max(n for n, holders in counts.items() if holders == most or (holders > 1 and 4 * holders >= len(self.members)))
+        return max(
+            n
+            for n, holders in counts.items()
+            if holders == most or (holders > 1 and 4 * holders >= len(self.members))
+        )
 
     def share(self, number: int, parent: Node | None = None) -> float:
         """How many of a member's siblings go up through this port (to this parent), from 0 to 1."""
@@ -38,7 +42,9 @@ def find_pods(tree: Tree) -> list[Pod]:
         spread = {switch: Counter(tree.links_to(switch, tier + 1)) for switch in tree.at(tier)}
         own = []
         for members in pods({switch: parents for switch, parents in spread.items() if parents}):
-            uplinks = {s: [p for p in s.linked_ports() if p.peer and p.peer.node in spread[s]] for s in members}
+            uplinks = {
+                s: [p for p in s.linked_ports() if p.peer and p.peer.node in spread[s]] for s in members
+            }
             pod = Pod(tier, members, uplinks, spread={switch: spread[switch] for switch in members})
             for port in (port for ports in uplinks.values() for port in ports):
                 pod.pattern[port.number][far_node(port)] += 1
@@ -53,10 +59,14 @@ def _assign_parents(tier: list[Pod]) -> None:
     reach = [Counter(parent for member in pod.members for parent in pod.spread[member]) for pod in tier]
     best: Counter[Node] = Counter()
     for pod, counts in zip(tier, reach, strict=True):
-        best |= Counter({parent: 100 * n // len(pod.members) for parent, n in counts.items() if len(pod.members) > 1})
+        best |= Counter(
+            {parent: 100 * n // len(pod.members) for parent, n in counts.items() if len(pod.members) > 1}
+        )
     for pod, counts in zip(tier, reach, strict=True):
         shares = {parent: 100 * n // len(pod.members) for parent, n in counts.items()}
-        pod.parents = sorted(parent for parent, share in shares.items() if share > 50 or share >= best[parent])
+        pod.parents = sorted(
+            parent for parent, share in shares.items() if share > 50 or share >= best[parent]
+        )
 
 
 def far_node(port: Port) -> Node:

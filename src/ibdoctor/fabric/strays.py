@@ -24,7 +24,12 @@ def off_tier_cables(tree: Tree) -> list[Stray]:
             other = far_node(port)
             if other is switch and port < far_port(port):
                 strays.append(Stray(port, "loop"))
-            elif other.is_switch and not tree.no_tree and not {switch, other} & tree.side and not port.on_backplane:
+            elif (
+                other.is_switch
+                and not tree.no_tree
+                and not {switch, other} & tree.side
+                and not port.on_backplane
+            ):
                 step = tree.tier[other] - tree.tier[switch]
                 if step > 1 or (step == 0 and switch < other):
                     strays.append(Stray(port, "skip" if step else "level"))
@@ -51,7 +56,10 @@ def wrong_uplinks(pod: Pod) -> list[Stray]:
             for parent in pod.parents:
                 usual = max(allowed, _usual_links(pod, parent))
                 if spread[parent] > usual and (lacks or len(set(shape)) > 1):
-                    wrong += [Stray(port, "spine") for port in _odd_ones(pod, member, parent)[: spread[parent] - usual]]
+                    wrong += [
+                        Stray(port, "spine")
+                        for port in _odd_ones(pod, member, parent)[: spread[parent] - usual]
+                    ]
         # More than a few is no slip of the hand: that switch was cabled to another design.
         if len(wrong) <= max(1, len(pod.uplinks[member]) // 4):
             strays += wrong
@@ -76,6 +84,10 @@ def _odd_ones(pod: Pod, member: Node, parent: Node) -> list[Port]:
     def likeness(port: Port) -> float:
         beside = sum(abs(far_port(other).number - far_port(port).number) == 1 for other in links)
         beside += sum(abs(other.number - port.number) == 1 for other in links)
-        return 3 * pod.share(port.number, parent) + far_numbers[far_port(port).number] / len(pod.parents) + beside
+        return (
+            3 * pod.share(port.number, parent)
+            + far_numbers[far_port(port).number] / len(pod.parents)
+            + beside
+        )
 
     return sorted(links, key=likeness)

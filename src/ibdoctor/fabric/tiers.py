@@ -31,14 +31,26 @@ class Tree:
         return all(switch.listed for switch in self.switches)
 
     def at(self, tier: int) -> list[Node]:
-        return [switch for switch in self.switches if self.tier.get(switch) == tier and switch not in self.side]
+        return [
+            switch for switch in self.switches if self.tier.get(switch) == tier and switch not in self.side
+        ]
 
     def links_to(self, switch: Node, tier: int) -> dict[Node, int]:
         near = self.near[switch]
-        return {other: near[other] for other in near if self.tier.get(other) == tier and other not in self.side}
+        return {
+            other: near[other] for other in near if self.tier.get(other) == tier and other not in self.side
+        }
 
     def tier_name(self, tier: int) -> str:
-        return "leaf" if tier == 1 else "spine" if tier == 2 else "core" if tier == self.height else f"tier {tier}"
+        return (
+            "leaf"
+            if tier == 1
+            else "spine"
+            if tier == 2
+            else "core"
+            if tier == self.height
+            else f"tier {tier}"
+        )
 
 
 def find_trees(fabric: Fabric, roots: tuple[str, ...]) -> list[Tree]:
@@ -97,7 +109,9 @@ def _rank_from_leaves(tree: Tree) -> None:
 
 def _well_filled(tree: Tree) -> set[Node]:
     """Switches with more than half the hosts of the switch that the typical host is on."""
-    typical = median([tree.hosts[switch] for switch in tree.switches for _ in range(tree.hosts[switch])] or [0])
+    typical = median(
+        [tree.hosts[switch] for switch in tree.switches for _ in range(tree.hosts[switch])] or [0]
+    )
     return {switch for switch in tree.switches if tree.hosts[switch] > typical / 2} or {tree.switches[0]}
 
 
@@ -144,7 +158,12 @@ def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[No
     verdicts = {switch: _looks_above(tree, switch, number) for switch in candidates}
     above = [switch for switch in candidates if verdicts[switch]]
     # Where its links cannot tell, the spine's port can: spines use the same port numbers for going up.
-    up_ports = {p.peer.number for switch in above for p in switch.linked_ports() if p.peer and p.peer.node in tree.tier}
+    up_ports = {
+        p.peer.number
+        for switch in above
+        for p in switch.linked_ports()
+        if p.peer and p.peer.node in tree.tier
+    }
     for switch in candidates:
         if verdicts[switch] is None:
             far = [p.peer.number for p in switch.linked_ports() if p.peer and p.peer.node in tree.tier]
@@ -160,7 +179,10 @@ def _looks_above(tree: Tree, switch: Node, number: int) -> bool | None:
     children = tree.links_to(switch, number)
     if all(share_backplane(switch, child) for child in children):
         return True
-    if all(child.module and any(share_backplane(child, o) and o not in tree.tier for o in tree.near[child]) for child in children):
+    if all(
+        child.module and any(share_backplane(child, o) and o not in tree.tier for o in tree.near[child])
+        for child in children
+    ):
         return False  # a director's spine chips are above its ports
     shared = Counter(lower for child in children for lower in tree.links_to(child, number - 1))
     twin = max(sorted(shared), key=shared.__getitem__, default=None)
@@ -192,7 +214,12 @@ def _mark_side_switches(tree: Tree) -> None:
         up = tree.links_to(leaf, 2)
         few = 4 * sum(up.values()) <= uplinks or (len(up) == 1 and parents >= 3)
         smaller = leaf.panel.last_port < ports and 2 * sum(up.values()) <= uplinks
-        if (few and leaf not in filled) or smaller or 2 * sum(up.values()) < tree.near[leaf].total() - 1 or not up:
+        if (
+            (few and leaf not in filled)
+            or smaller
+            or 2 * sum(up.values()) < tree.near[leaf].total() - 1
+            or not up
+        ):
             side.append(leaf)
     widest = max(len(tree.links_to(spine, 1)) for spine in spines)
     for spine in spines:  # a small switch on one or two leaves, which merely looks like a spine

@@ -125,9 +125,17 @@ class _Devices:
         for position, (time, record, file) in enumerate(records):
             at, where = record.at, Where(file, record.line)
             if record.change is Change.TRAP:
-                reports = (r.at for _, r, _ in records[position + 1 : position + 4] if r.change is Change.REPORTED)
-                guid = next((report.port_guid for report in reports if report.lid == at.lid), holders.get(at.lid))
-                changes.append(LinkChange(time, record.change, self._node(Address(None, None, guid, at.lid), True, where), where))
+                reports = (
+                    r.at for _, r, _ in records[position + 1 : position + 4] if r.change is Change.REPORTED
+                )
+                guid = next(
+                    (report.port_guid for report in reports if report.lid == at.lid), holders.get(at.lid)
+                )
+                changes.append(
+                    LinkChange(
+                        time, record.change, self._node(Address(None, None, guid, at.lid), True, where), where
+                    )
+                )
                 continue
             holders[at.lid] = None if record.change is Change.REMOVED else at.port_guid
             if record.change is not Change.REPORTED:
@@ -154,7 +162,9 @@ class _Devices:
             kind = Kind.SWITCH if is_switch or (at.description or "").startswith("MF0;") else Kind.ADAPTER
             self._absent[key] = Node(key, where, kind=kind, order=len(self._fabric.nodes) + len(self._absent))
         node = self._absent[key]
-        node.description = at.description or node.description or (f"the switch with LID {at.lid}" if is_switch else "")
+        node.description = (
+            at.description or node.description or (f"the switch with LID {at.lid}" if is_switch else "")
+        )
         return node
 
 

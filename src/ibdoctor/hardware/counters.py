@@ -62,7 +62,15 @@ WIDE = "Ext"
 BROKEN = 2**63
 
 # perfquery's reset mask, for the error counters that PortCounters holds.
-RESET_BITS = {SYMBOL: 0x1, RECOVERY: 0x2, DOWNED: 0x4, RECEIVE: 0x8, REMOTE: 0x10, INTEGRITY: 0x200, OVERRUN: 0x400}
+RESET_BITS = {
+    SYMBOL: 0x1,
+    RECOVERY: 0x2,
+    DOWNED: 0x4,
+    RECEIVE: 0x8,
+    REMOTE: 0x10,
+    INTEGRITY: 0x200,
+    OVERRUN: 0x400,
+}
 
 # Counters of the transport, from hw_counters and ethtool, by their sysfs names.
 TRANSPORT = {

@@ -1,8 +1,8 @@
 """ofed_info, and the line that `scan` writes for a host that has only the kernel's own driver.
 
-    MLNX_OFED_LINUX-5.8-1.0.1.1:
-    OFED-internal-24.10-1.1.4:
-    in-box driver: mlx5_core, kernel 5.14.0-427.el9.x86_64
+MLNX_OFED_LINUX-5.8-1.0.1.1:
+OFED-internal-24.10-1.1.4:
+in-box driver: mlx5_core, kernel 5.14.0-427.el9.x86_64
 """
 
 import re
@@ -10,7 +10,9 @@ import re
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import DriverRecord, Dump
 
-SIGNATURE = r"\s*(?:((?:MLNX_OFED_LINUX|MLNX_EN|OFED-internal|OFED)-\d[\w.-]*)(?: \(\S+\))?:\s*$|in-box driver: (.+))"
+SIGNATURE = (
+    r"\s*(?:((?:MLNX_OFED_LINUX|MLNX_EN|OFED-internal|OFED)-\d[\w.-]*)(?: \(\S+\))?:\s*$|in-box driver: (.+))"
+)
 
 
 def parse(lines: Lines, dump: Dump) -> None:

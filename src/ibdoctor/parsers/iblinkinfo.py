@@ -1,8 +1,8 @@
 """iblinkinfo, by default and with -l.
 
-    Switch: 0x0000000000200000 leaf1:
-           1    3[  ] ==( 4X  25.78125 Gbps Active/  LinkUp)==>   5    1[  ] "n3 mlx5_0" ( Could be 53.125 Gbps)
-           1    6[  ] ==(                Down/ Polling)==>             [  ] "" ( )
+Switch: 0x0000000000200000 leaf1:
+       1    3[  ] ==( 4X  25.78125 Gbps Active/  LinkUp)==>   5    1[  ] "n3 mlx5_0" ( Could be 53.125 Gbps)
+       1    6[  ] ==(                Down/ Polling)==>             [  ] "" ( )
 """
 
 import re

@@ -1,8 +1,8 @@
 """ibnetdiscover's default output and ibdiagnet's dialect, with tabs, spaces or nothing between fields.
 
-    switchguid=0x200001(200001)
-    Switch  6 "S-0000000000200001"    # "leaf2" base port 0 lid 3 lmc 0
-    [1]  "H-0000000000100006"[1](100007)    # "node04 mlx5_0" lid 6 4xHDR
+switchguid=0x200001(200001)
+Switch  6 "S-0000000000200001"    # "leaf2" base port 0 lid 3 lmc 0
+[1]  "H-0000000000100006"[1](100007)    # "node04 mlx5_0" lid 6 4xHDR
 """
 
 import re
@@ -43,7 +43,12 @@ def parse(lines: Lines, dump: Dump) -> None:
         elif found := _NODE.match(line):
             lid = re.search(r"lid (\d+)", found[5])
             node = Address(
-                None, int(found[3], 16), None, values.lid(lid[1] if lid else None), found[4].strip(), _KINDS[found[2]]
+                None,
+                int(found[3], 16),
+                None,
+                values.lid(lid[1] if lid else None),
+                found[4].strip(),
+                _KINDS[found[2]],
             )
             device, system = settings.get("devid") or None, settings.get("sysimgguid") or None
             dump.nodes.append(NodeRecord(node, lines.number, device, system, int(found[1])))

@@ -1,8 +1,8 @@
 """ibnetdiscover -p.
 
-    SW     3  4 0x0000000000200001 4x HDR - SW     1  4 0x0000000000200000 ( 'leaf2' - 'leaf1' )
-    CA     6  1 0x0000000000100007 4x HDR - SW     3  1 0x0000000000200001 ( 'node04 mlx5_0' - 'leaf2' )
-    SW     3  6 0x0000000000200001 4x SDR                                    'leaf2'
+SW     3  4 0x0000000000200001 4x HDR - SW     1  4 0x0000000000200000 ( 'leaf2' - 'leaf1' )
+CA     6  1 0x0000000000100007 4x HDR - SW     3  1 0x0000000000200001 ( 'node04 mlx5_0' - 'leaf2' )
+SW     3  6 0x0000000000200001 4x SDR                                    'leaf2'
 """
 
 import re
@@ -26,7 +26,7 @@ def parse(lines: Lines, dump: Dump) -> None:
     switches: dict[int, NodeRecord] = {}
     for line in lines.short():
         if row := _ROW.match(line):
-            at = _address(*row.group(1, 2, 3, 4), row[11] if row[7] else row[13].strip().strip("'"))
+            at = _address(row[1], row[2], row[3], row[4], row[11] if row[7] else row[13].strip().strip("'"))
             record = PortRecord(at, lines.number)
             if row[7]:  # without a peer, the width and speed mean nothing
                 record.peer, record.rate = _address(*row.group(7, 8, 9, 10, 12)), parse_rate(row[5] + row[6])

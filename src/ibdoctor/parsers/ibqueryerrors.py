@@ -1,8 +1,8 @@
 """ibqueryerrors, with or without -r, --data and --counters.
 
-    Errors for 0x200000 "leaf1"
-       GUID 0x200000 port 2: [SymbolErrorCounter == 65535] [PortRcvErrors == 70000 (68.359K)]
-    ## Summary: 7 nodes checked, 2 bad nodes found
+Errors for 0x200000 "leaf1"
+   GUID 0x200000 port 2: [SymbolErrorCounter == 65535] [PortRcvErrors == 70000 (68.359K)]
+## Summary: 7 nodes checked, 2 bad nodes found
 """
 
 import re
@@ -35,7 +35,9 @@ def parse(lines: Lines, dump: Dump) -> None:
         elif found := _HEADER.match(line):
             data_only = found[1] != "Errors"
             header = Address(node_guid=int(found[2], 16) if found[2] else None, description=found[3].strip())
-        elif "Link info:" in line and dump.counters and (link := read_row(line.split(":", 1)[1], lines.number)):
+        elif (
+            "Link info:" in line and dump.counters and (link := read_row(line.split(":", 1)[1], lines.number))
+        ):
             dump.counters[-1].at.lid, link.at = link.at.lid, dump.counters[-1].at
             dump.ports.append(link)
         elif line.lstrip().startswith("##"):

@@ -1,9 +1,9 @@
 """ibstat.
 
-    CA 'mlx5_0'
-        Firmware version: 20.31.1014
-        Port 1:
-            State: Active
+CA 'mlx5_0'
+    Firmware version: 20.31.1014
+    Port 1:
+        State: Active
 """
 
 import re
@@ -19,7 +19,9 @@ SIGNATURE = r"\s*(?:CA|Switch|Router):? '([^']*)'\s*$"
 
 
 def parse(lines: Lines, dump: Dump) -> None:
-    for device, ports in read_devices(lines, dump, re.compile(SIGNATURE), re.compile(r"\s*Port (\d{1,3}):\s*$")):
+    for device, ports in read_devices(
+        lines, dump, re.compile(SIGNATURE), re.compile(r"\s*Port (\d{1,3}):\s*$")
+    ):
         node = NodeRecord(
             Address(node_guid=values.guid(device.get("Node GUID")), device=device.name),
             device.line_of("Firmware version"),

@@ -1,8 +1,8 @@
 """ibstatus.
 
-    Infiniband device 'mlx5_0' port 1 status:
-        state:           4: ACTIVE
-        rate:            200 Gb/sec (4X HDR)
+Infiniband device 'mlx5_0' port 1 status:
+    state:           4: ACTIVE
+    rate:            200 Gb/sec (4X HDR)
 """
 
 import re

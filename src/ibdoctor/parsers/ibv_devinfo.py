@@ -1,8 +1,8 @@
 """ibv_devinfo, with or without -v.
 
-    hca_id: mlx5_0
-        board_id:        MT_0000000223
-            port:   1
+hca_id: mlx5_0
+    board_id:        MT_0000000223
+        port:   1
 """
 
 import re
@@ -21,7 +21,9 @@ _SPEEDS = {1 << bit: speed for bit, speed in enumerate(Speed)}
 
 
 def parse(lines: Lines, dump: Dump) -> None:
-    for device, ports in read_devices(lines, dump, re.compile(SIGNATURE), re.compile(r"\s*port:\s*(\d{1,3})\s*$")):
+    for device, ports in read_devices(
+        lines, dump, re.compile(SIGNATURE), re.compile(r"\s*port:\s*(\d{1,3})\s*$")
+    ):
         node = NodeRecord(
             Address(node_guid=values.guid(device.get("node_guid")), device=device.name),
             device.line_of("fw_ver"),

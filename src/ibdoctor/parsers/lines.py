@@ -11,7 +11,9 @@ MAX_UNREAD_RUN = 100_000
 
 
 class Lines:
-    def __init__(self, numbered: Iterator[tuple[int, str]], starts_other: Callable[[str, Dump], bool]) -> None:
+    def __init__(
+        self, numbered: Iterator[tuple[int, str]], starts_other: Callable[[str, Dump], bool]
+    ) -> None:
         self._numbered = numbered
         self.starts_other = starts_other
         self._held: str | None = None
@@ -23,7 +25,7 @@ class Lines:
         if self._held is not None:
             line, self._held = self._held, None
             yield line
-        for self.number, line in self._numbered:
+        for self.number, line in self._numbered:  # noqa: B020
             yield line
 
     def short(self) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """lspci -vv, for adapters and GPUs.
 
-    0000:81:00.0 Infiniband controller: Mellanox Technologies MT27800 Family [ConnectX-5]
-            LnkCap: Port #0, Speed 8GT/s, Width x16, ASPM not supported
-            LnkSta: Speed 8GT/s (ok), Width x8 (downgraded)
+0000:81:00.0 Infiniband controller: Mellanox Technologies MT27800 Family [ConnectX-5]
+        LnkCap: Port #0, Speed 8GT/s, Width x16, ASPM not supported
+        LnkSta: Speed 8GT/s (ok), Width x8 (downgraded)
 """
 
 import re
@@ -23,10 +23,16 @@ def parse(lines: Lines, dump: Dump) -> None:
         if device := re.match(SIGNATURE, line):
             slot, kind, model = device.groups()
             is_gpu = bool(re.match(r"3D|VGA", kind)) and "NVIDIA" in model
-            wanted = is_gpu or kind.startswith("Infiniband") or (kind.startswith("Ethernet") and "Mellanox" in model)
+            wanted = (
+                is_gpu
+                or kind.startswith("Infiniband")
+                or (kind.startswith("Ethernet") and "Mellanox" in model)
+            )
             card = None
             if wanted and slot not in cards and "Virtual Function" not in model:
-                card = cards[slot] = PcieRecord(Address(), lines.number, slot.removeprefix("0000:"), is_gpu, product=model)
+                card = cards[slot] = PcieRecord(
+                    Address(), lines.number, slot.removeprefix("0000:"), is_gpu, product=model
+                )
         elif card and (link := _LINK.match(line)):
             speed = float(link[2]) if link[2] else None
             if link[1] == "Cap":

@@ -1,14 +1,15 @@
 """What the tools print on standard error, wherever it turns up.
 
-    ibpanic: [1400] main: stat of IB device 'mlx5_8' failed: No such file or directory
-    sminfo: iberror: failed: query
-    src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,31 Attr 0x11:0) bad status 110; Connection timed out
+ibpanic: [1400] main: stat of IB device 'mlx5_8' failed: No such file or directory
+sminfo: iberror: failed: query
+src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,31 Attr 0x11:0) bad status 110; Connection timed out
 """
 
 import re
 
 from ibdoctor.parsers.records import Dump
 
+_TOOL_PATH = re.compile(r"^\S*/(?=\w+: iberror)")  # a tool names itself as it was called
 _SILENT = re.compile(r"\S+\.c:\d+; u?mad \(DR path .*; ([\d,]{1,300}) Attr 0x(\w+):\w+\) bad status")
 _NO_SM = re.compile(r"sminfo: iberror: failed: query|Query SA failed: |ibwarn: .*No SM/SA found")
 _COUNTER_FAILED = re.compile(r"ibwarn: .*query failed on .*Lid (\d{1,5})")
@@ -28,6 +29,7 @@ _NODE_INFO = "11"
 
 
 def read(line: str, number: int, dump: Dump) -> bool:
+    line = _TOOL_PATH.sub("", line)
     if silent := _SILENT.match(line):
         if silent[2] == _NODE_INFO:
             dump.silent_routes.append((tuple(int(hop) for hop in silent[1].split(",") if hop), number))

@@ -1,8 +1,8 @@
 """Prometheus metrics: a saved page, or the answer to a query.
 
-    node_infiniband_state_id{device="mlx5_0",port="1"} 4
-    rdma_exporter_pod_infiniband_packet_seq_err_total{device="mlx5_0",pod="train-0"} 12
-    DCGM_FI_DEV_XID_ERRORS{gpu="0",Hostname="node01"} 79
+node_infiniband_state_id{device="mlx5_0",port="1"} 4
+rdma_exporter_pod_infiniband_packet_seq_err_total{device="mlx5_0",pod="train-0"} 12
+DCGM_FI_DEV_XID_ERRORS{gpu="0",Hostname="node01"} 79
 """
 
 import math
@@ -14,7 +14,15 @@ from ibdoctor.hardware import counters
 from ibdoctor.hardware.rates import PHYS_BY_CODE, STATE_BY_CODE
 from ibdoctor.parsers import values
 from ibdoctor.parsers.lines import Lines
-from ibdoctor.parsers.records import Address, CounterRecord, Dump, GpuRecord, HostPortRecord, NodeRecord, PcieRecord
+from ibdoctor.parsers.records import (
+    Address,
+    CounterRecord,
+    Dump,
+    GpuRecord,
+    HostPortRecord,
+    NodeRecord,
+    PcieRecord,
+)
 
 _PORT_FAMILY = "(?:node|rdma_exporter_node|rdma_exporter_pod|mlp_rdma_exporter|mlp_node_exporter)_infiniband_"
 _OTHER_FAMILIES = "DCGM_|mlp_node_exporter_nvidia_|mlp_customtask_instance_info|node_uname_info"
@@ -41,7 +49,9 @@ _PCIE = {
 }
 _GAUGES = ("info", "state_id", "physical_state_id", "rate_bytes_per_second", *_PCIE)
 # What `scan --prometheus` asks for.
-QUERY = f'{{__name__=~"{_PORT_FAMILY}(({"|".join(_COUNTERS)})_total|{"|".join(_GAUGES)})|({_OTHER_FAMILIES}).*"}}'
+QUERY = (
+    f'{{__name__=~"{_PORT_FAMILY}(({"|".join(_COUNTERS)})_total|{"|".join(_GAUGES)})|({_OTHER_FAMILIES}).*"}}'
+)
 
 _WANTED = re.compile(f"{_PORT_FAMILY}|{_OTHER_FAMILIES}")
 _SAMPLE = re.compile(r"[a-zA-Z_:][\w:]*(?:\{.*\})? +[-+\w.]+(?: \d+)?\s*$")
@@ -126,7 +136,9 @@ class _Page:
         named = labels.get("nodename") or labels.get("node") or hostname
         return named or self._node_names.get(instance) or instance or None
 
-    def _port(self, name: str, labels: dict[str, str], value: float, time: datetime | None, line: int, at: Address) -> None:
+    def _port(
+        self, name: str, labels: dict[str, str], value: float, time: datetime | None, line: int, at: Address
+    ) -> None:
         if name == "info":
             for number in range(1, 5):
                 if known := self._ports.get((at.host, labels["device"], number)):
@@ -146,17 +158,29 @@ class _Page:
             self._link(name, at, value, line, None)
         elif (counter := _COUNTERS.get(name.removesuffix("_total"))) and value < counters.BROKEN:
             users = _users(labels)
-            record = self._counters.setdefault((key, time, users), CounterRecord(at, line, {}, None, time, users))
+            record = self._counters.setdefault(
+                (key, time, users), CounterRecord(at, line, {}, None, time, users)
+            )
             # Pauses come as one series per priority.
             before = record.values.get(counter, 0) if counter.endswith("_pause") else 0
             record.values[counter] = before + int(value)
 
     def _link(self, name: str, at: Address, value: float, line: int, gpu: str | None) -> None:
         if name in _PCIE:
-            record = self._pcie.setdefault((at.host, at.device, gpu), PcieRecord(at, line, gpu, gpu is not None))
+            record = self._pcie.setdefault(
+                (at.host, at.device, gpu), PcieRecord(at, line, gpu, gpu is not None)
+            )
             setattr(record, _PCIE[name], int(value) if "width" in name else value)
 
-    def _gpu(self, name: str, labels: dict[str, str], value: float, time: datetime | None, line: int, host: str | None) -> None:
+    def _gpu(
+        self,
+        name: str,
+        labels: dict[str, str],
+        value: float,
+        time: datetime | None,
+        line: int,
+        host: str | None,
+    ) -> None:
         if value >= _DCGM_BLANK_64 or _DCGM_BLANK <= value < 2**31:
             return
         metric = re.sub(r"^DCGM_(?:FI_DEV_|EXP_|CUSTOM_)?", "", name)

@@ -1,8 +1,8 @@
 """mlxlink and mstlink, as text or JSON. The output does not say which port it is; the command line does.
 
-    Physical Counters and BER Info
-    ------------------------------
-    Effective Physical BER          : 15E-255
+Physical Counters and BER Info
+------------------------------
+Effective Physical BER          : 15E-255
 """
 
 import re
@@ -58,7 +58,9 @@ def _read(block: Block, dump: Dump) -> None:
     if state := block.get("State"):
         up = {"Active": State.ACTIVE, "Physical LinkUp": State.INIT}.get(state)
         phys = Phys.LINK_UP if up else parse_phys(state)
-        dump.host_ports.append(HostPortRecord(NodeRecord(at, block.line), block.line, up or State.DOWN, phys, rate))
+        dump.host_ports.append(
+            HostPortRecord(NodeRecord(at, block.line), block.line, up or State.DOWN, phys, rate)
+        )
     keys = "Raw Physical BER", "Effective Physical BER", "Symbol BER"
     raw, effective, symbol = (values.ber(block.get(key)) for key in keys)
     if (raw, effective, symbol) != (None, None, None) and (rate or not state):

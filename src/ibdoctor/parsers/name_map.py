@@ -1,7 +1,7 @@
 """The node name map of infiniband-diags.
 
-    # comment
-    0x0002c90300000010 "leaf1"
+# comment
+0x0002c90300000010 "leaf1"
 """
 
 import re

@@ -1,7 +1,7 @@
 """opensm.log, upstream's and NVIDIA's.
 
     Dec 25 10:53:23 541449 [631C6C0] 0x01 -> log_trap_info: Received Generic Notice type:1 num:128 (Link ...
-    Dec 25 10:53:23 582521 [3FA36C0] 0x02 -> drop_mgr_remove_port: Removed port with GUID:0x100003 LID range ...
+    Dec 25 10:53:23 582521 [3FA36C0] 0x02 -> drop_mgr_remove_port: Removed port with GUID:0x100003 ...
     Dec 25 10:53:23 584322 [3FA36C0] 0x02 -> SUBNET UP
 
 Logs run to gigabytes of the same few messages, so each distinct message is understood once, errors
@@ -108,7 +108,13 @@ class _Log:
             record.last, record.line = self._time, self._lines.number
         else:
             self._errors[key] = LogErrorRecord(
-                meaning.cause, meaning.text, self._lines.number, self._time, self._time, meaning.at, meaning.route
+                meaning.cause,
+                meaning.text,
+                self._lines.number,
+                self._time,
+                self._time,
+                meaning.at,
+                meaning.route,
             )
 
     def finish(self) -> SmLog:
@@ -120,4 +126,12 @@ class _Log:
         text = {fact: value for fact, (value, _) in self._facts.items()}
         swept = self._facts["sweep"][1] if "sweep" in self._facts else None
         errors = list(self._errors.values())
-        return SmLog(self._time, changes, errors, values.guid(text.get("port")), text.get("state"), text.get("engine"), swept)
+        return SmLog(
+            self._time,
+            changes,
+            errors,
+            values.guid(text.get("port")),
+            text.get("state"),
+            text.get("engine"),
+            swept,
+        )

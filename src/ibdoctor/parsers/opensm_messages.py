@@ -22,8 +22,10 @@ _PORT = r"(?P<port>\d{1,3})"
 _CHANGES = {
     rf"Received Generic Notice type:\w+ num:128 .*from LID:{_LID}": Change.TRAP,
     rf"Removed port with GUID:{_GUID} LID range \[{_LID},[^\]]*\] of node: ?(?P<name>.*)": Change.REMOVED,
-    rf"Discovered new port with GUID:{_GUID} LID range \[{_LID},[^\]]*\] of node: ?(?P<name>.*)": Change.DISCOVERED,
-    rf"Switch {_GUID} (?P<name>.*?) ?port {_PORT} ?(?:\(\S*\))? changed state from \w+ to DOWN": Change.PORT_DOWN,
+    rf"Discovered new port with GUID:{_GUID} LID range \[{_LID},[^\]]*\] of "
+    r"node: ?(?P<name>.*)": Change.DISCOVERED,
+    rf"Switch {_GUID} (?P<name>.*?) ?port {_PORT} ?(?:\(\S*\))? changed state "
+    r"from \w+ to DOWN": Change.PORT_DOWN,
     rf"Switch {_GUID} (?P<name>.*?) ?port {_PORT} ?(?:\(\S*\))? changed state from DOWN": Change.PORT_UP,
     # Says whose LID the trap before it came from.
     rf'Notice "Link state change" from switch LID {_LID}, GUID {_GUID}': Change.REPORTED,

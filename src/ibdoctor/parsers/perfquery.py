@@ -1,8 +1,8 @@
 """perfquery: plain, -x, -E and -D.
 
-    # Port counters: Lid 1 port 2 (CapMask: 0x1300)
-    PortSelect:......................2
-    SymbolErrorCounter:..............0
+# Port counters: Lid 1 port 2 (CapMask: 0x1300)
+PortSelect:......................2
+SymbolErrorCounter:..............0
 """
 
 import re

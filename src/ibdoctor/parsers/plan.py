@@ -1,8 +1,8 @@
 """A cable plan, as CSV or xlsx, the way people keep them.
 
-    Hall 2 cabling;;;
-    Source Device;Source Port;Dest Device;Dest Port;Dest Rack
-    node001 mlx5_0;1;leaf01;1/17/1;A03
+Hall 2 cabling;;;
+Source Device;Source Port;Dest Device;Dest Port;Dest Rack
+node001 mlx5_0;1;leaf01;1/17/1;A03
 """
 
 import csv
@@ -20,7 +20,21 @@ MAX_ROWS = 1_000_000
 
 _SIDES = {
     0: {"a", "from", "source", "src", "local", "near", "start", "1", "origin", "left"},
-    1: {"b", "z", "to", "dest", "destination", "dst", "remote", "far", "peer", "2", "target", "right", "neighbor"},
+    1: {
+        "b",
+        "z",
+        "to",
+        "dest",
+        "destination",
+        "dst",
+        "remote",
+        "far",
+        "peer",
+        "2",
+        "target",
+        "right",
+        "neighbor",
+    },
 }
 # The first match names the column: "switch port" is a port.
 _FIELDS = {
@@ -29,7 +43,18 @@ _FIELDS = {
     "rack": {"rack", "cabinet", "location"},
     "unit": {"u", "ru", "unit", "elevation", "position"},
     "adapter": {"hca", "adapter", "nic"},
-    "name": {"name", "device", "node", "host", "hostname", "switch", "server", "leaf", "spine", "description"},
+    "name": {
+        "name",
+        "device",
+        "node",
+        "host",
+        "hostname",
+        "switch",
+        "server",
+        "leaf",
+        "spine",
+        "description",
+    },
 }
 _OTHER = {"cable", "length", "type", "serial", "speed", "note", "notes", "comment", "model", "id", "label"}
 
@@ -74,10 +99,16 @@ def parse_xlsx(data: bytes, file: str) -> list[PlanRow]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = []
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
             rows = sheet.iter_rows(max_col=100, values_only=True)
             if sheet.sheet_state == "visible":
-                sheets.append([(n, list[object](row)) for n, row in zip(range(1, MAX_ROWS), rows, strict=False) if any(row)])
+                sheets.append(
+                    [
+                        (n, list[object](row))
+                        for n, row in zip(range(1, MAX_ROWS), rows, strict=False)
+                        if any(row)
+                    ]
+                )
     except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
         raise IbdoctorError(f"{file} is not a readable xlsx workbook: {error}") from None
     if planned := [row for sheet in sheets for row in _read_table(sheet, file)]:
@@ -95,7 +126,11 @@ def _no_header(file: str) -> IbdoctorError:
 def _read_table(table: list[tuple[int, Row]], file: str) -> list[PlanRow]:
     for position, (line, header) in enumerate(table[:50]):
         if columns := _columns(header, file, line):
-            body = [(n, row) for n, row in table[position + 1 :] if list(map(_text, row)) != list(map(_text, header))]
+            body = [
+                (n, row)
+                for n, row in table[position + 1 :]
+                if list(map(_text, row)) != list(map(_text, header))
+            ]
             return [planned for n, row in body if (planned := _read_row(row, n, columns, file))]
     return []
 
@@ -131,14 +166,17 @@ def _read_row(row: Row, line: int, columns: list[dict[str, int]], file: str) -> 
     for end in cells:
         if isinstance(end.get("port"), date):
             raise IbdoctorError(
-                f"{file} row {line}: the spreadsheet turned a port label into the date {end['port']:%Y-%m-%d}; "
+                f"{file} row {line}: the spreadsheet turned a port label into the date "
+                f"{end['port']:%Y-%m-%d}; "
                 "format the column as text and type the label again"
             )
     one, other = (PlanEnd(**{field: _text(cell) for field, cell in end.items()}) for end in cells)
     if (one.name or one.guid) and (other.name or other.guid):
         return PlanRow(line, (one, other))
     if one.port and other.port:
-        raise IbdoctorError(f"{file} row {line}: there are two ports, but a device name is missing (merged cells?)")
+        raise IbdoctorError(
+            f"{file} row {line}: there are two ports, but a device name is missing (merged cells?)"
+        )
     return None  # a heading, a total, or a spare port
 
 

@@ -1,8 +1,8 @@
 """saquery SMIR.
 
-    SMInfoRecord dump:
-            GUID..................0x0000000000100001
-            SMState...............3
+SMInfoRecord dump:
+        GUID..................0x0000000000100001
+        SMState...............3
 """
 
 import re

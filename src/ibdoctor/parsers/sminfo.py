@@ -1,6 +1,6 @@
 """sminfo.
 
-    sminfo: sm lid 2 sm guid 0x100001, activity count 129 priority 0 state 3 SMINFO_MASTER
+sminfo: sm lid 2 sm guid 0x100001, activity count 129 priority 0 state 3 SMINFO_MASTER
 """
 
 import re
@@ -17,6 +17,8 @@ def parse(lines: Lines, dump: Dump) -> None:
     for line in lines.short():
         if found := re.match(SIGNATURE, line):
             state = SM_STATES.get(int(found[4]), "inactive")
-            dump.sms.append(SmRecord(int(found[2], 16), lines.number, state, int(found[3]), values.lid(found[1])))
+            dump.sms.append(
+                SmRecord(int(found[2], 16), lines.number, state, int(found[3]), values.lid(found[1]))
+            )
         elif lines.ends_dump(line, dump):
             break

@@ -17,9 +17,12 @@ MAX_HOSTS = 50_000
 _PROMPT = re.compile(
     r"(?:\(\S+\) )?(?:\[[\w.-]+@(?P<a>[\w.-]+)[ :][^\]]*\] ?[#$%]|[\w.-]+@(?P<b>[\w.-]+):[^#$%]*[#$%]"
     r"|(?P<c>[\w.-]+):[~/]\S* ?[#$>]|PS [A-Z/][^>]*>|(?:ba)?sh-[\d.]+[#$]|[$%]"
-    r"|#(?= (?:sudo )?(?:ib[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|saquery)\b))(?: +(?P<command>.*)|$)"
+    r"|#(?= (?:sudo )?(?:ib[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|saquery)\b))(?: "
+    r"+(?P<command>.*)|$)"
 )
-_DATE = re.compile(r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d [A-Z]{3,5} \d{4}\s*$|\d{4}-\d\d-\d\dT[\d:.]+[-+][\d:]+\s*$")
+_DATE = re.compile(
+    r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d [A-Z]{3,5} \d{4}\s*$|\d{4}-\d\d-\d\dT[\d:.]+[-+][\d:]+\s*$"
+)
 _HOST_PREFIX = re.compile(r"([\w][\w.-]{0,80}): ?(.*)")
 _DASHES = re.compile(r"-{15,16}\s*$")  # clush -b and dshbak
 _HOST_SET = re.compile(r"([\w.,\[\]-]+)(?: \(\d+\))?\s*$")
@@ -55,7 +58,10 @@ def split(numbered: Iterator[tuple[int, str]], file: str, hosts: tuple[str, ...]
             dumps += _split_by_host(lines, file)
         elif not _read_context(head, lines, context, loose):
             lines.pass_over(head.strip(), loose)
-            if not dumps and lines.number - (context.ibdiagnet_header or lines.number) > _IBDIAGNET_HEADER_LINES:
+            if (
+                not dumps
+                and lines.number - (context.ibdiagnet_header or lines.number) > _IBDIAGNET_HEADER_LINES
+            ):
                 break  # one of ibdiagnet's large files that repeat db_csv
     if context.ibdiagnet_header and not dumps:
         return [Dump("ibdiagnet2.other", file, 1, context.time, from_ibdiagnet=True)]
@@ -87,7 +93,7 @@ def _starts_other_on_host(line: str, dump: Dump) -> bool:
         recognise(line) not in (None, dump.format)
         or _PROMPT.match(line)
         or _DATE.match(line)
-        or _DASHES.match(line) and dump.format != "mlxlink"
+        or (_DASHES.match(line) and dump.format != "mlxlink")
         or line.startswith(("# ibdoctor ", "# File closed at", _IBDIAGNET_HEADER))
     )
 
@@ -160,7 +166,9 @@ def _split_by_host(lines: Lines, file: str) -> list[Dump]:
     dumps = [dump for host, own in by_host.items() for dump in split(iter(own), file, (host,))]
     others = split(iter(rest), file)
     if not others:  # nothing but stray lines, which still must be counted
-        stray = [(number, line) for number, line in rest if line.strip() and not _PROMPT.match(line[:LONGEST])]
+        stray = [
+            (number, line) for number, line in rest if line.strip() and not _PROMPT.match(line[:LONGEST])
+        ]
         if stray and dumps:
             dumps[0].unread += len(stray)
             dumps[0].first_unread = dumps[0].first_unread or (stray[0][0], stray[0][1][:100])

@@ -1,8 +1,8 @@
 """/sys/class/infiniband as `grep -r` prints it, and the host samples that `scan` saves in that form.
 
-    /sys/class/infiniband/mlx5_0/fw_ver:20.31.1014
-    /sys/class/infiniband/mlx5_0/ports/1/state:4: ACTIVE
-    /sys/class/infiniband/mlx5_0/ethtool/rx_prio3_pause:12
+/sys/class/infiniband/mlx5_0/fw_ver:20.31.1014
+/sys/class/infiniband/mlx5_0/ports/1/state:4: ACTIVE
+/sys/class/infiniband/mlx5_0/ethtool/rx_prio3_pause:12
 """
 
 import re
@@ -65,10 +65,16 @@ def _read_device(device: Block, ports: dict[int, Block], dump: Dump) -> None:
         if found := _counters(port) | (_pauses(device) if number == min(ports) else {}):
             dump.counters.append(CounterRecord(here, port.line, found))
     if ports and device.get("device/max_link_width"):
-        speed, max_speed = (values.number(device.get(f"device/{key}_link_speed")) for key in ("current", "max"))
-        lanes, max_lanes = (values.integer(device.get(f"device/{key}_link_width")) for key in ("current", "max"))
+        speed, max_speed = (
+            values.number(device.get(f"device/{key}_link_speed")) for key in ("current", "max")
+        )
+        lanes, max_lanes = (
+            values.integer(device.get(f"device/{key}_link_width")) for key in ("current", "max")
+        )
         line = device.line_of("device/current_link_width")
-        dump.pcie.append(PcieRecord(replace(at, number=min(ports)), line, None, False, speed, max_speed, lanes, max_lanes))
+        dump.pcie.append(
+            PcieRecord(replace(at, number=min(ports)), line, None, False, speed, max_speed, lanes, max_lanes)
+        )
 
 
 def _counters(port: Block) -> dict[str, int]:
@@ -76,7 +82,11 @@ def _counters(port: Block) -> dict[str, int]:
     for path, (text, _) in port.fields.items():
         name = path.rpartition("/")[2]
         value = values.integer(text)  # None for "N/A (no PMA)"
-        if value is not None and value < counters.BROKEN and (name in counters.BY_SYSFS or name in _HOST_COUNTERS):
+        if (
+            value is not None
+            and value < counters.BROKEN
+            and (name in counters.BY_SYSFS or name in _HOST_COUNTERS)
+        ):
             found[counters.BY_SYSFS.get(name, name)] = value
     return found
 

@@ -83,7 +83,9 @@ def device_id(hca_type: str | None) -> int | None:
 def timestamp(text: str) -> datetime | None:
     """ibdiagnet's '2025-03-31 23:43:18 UTC +0000', ISO 8601, or what ctime and `date` print."""
     try:
-        if iso := re.search(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d{6})?(?:.*([-+]\d\d):?(\d\d))?", text):
+        if iso := re.search(
+            r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d{6})?(?:.*([-+]\d\d):?(\d\d))?", text
+        ):
             zone = f"{iso[4]}:{iso[5]}" if iso[4] else ""
             found = datetime.fromisoformat(f"{iso[1]}T{iso[2]}{iso[3] or ''}{zone}")
         elif c := re.search(r"(\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (?:[A-Z]{3,5} )?(\d{4})", text):

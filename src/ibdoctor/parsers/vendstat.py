@@ -1,8 +1,8 @@
 """vendstat -N. The output does not say which node answered; the command line does.
 
-    hw_dev_id:   0xd2f0
-    fw_version:  27.2010.1202
-    fw_psid:     'MT_0000000063'
+hw_dev_id:   0xd2f0
+fw_version:  27.2010.1202
+fw_psid:     'MT_0000000063'
 """
 
 import re

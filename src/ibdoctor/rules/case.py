@@ -64,7 +64,10 @@ class Case:
     def intended(self) -> dict[Port, tuple[Port, Where, str]]:
         """For each port, where something shows that its cable should go, and what shows it."""
         found = {}
-        for cables, source in ((self.earlier_cables, "the baseline"), (self.plan.cables if self.plan else [], "the plan")):
+        for cables, source in (
+            (self.earlier_cables, "the baseline"),
+            (self.plan.cables if self.plan else [], "the plan"),
+        ):
             for one, other, where in cables:
                 found[one], found[other] = (other, where, source), (one, where, source)
         for port in self.fabric.ports:

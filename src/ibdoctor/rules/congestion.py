@@ -38,10 +38,14 @@ def _stall(port: Port) -> _Stall | None:
     if port.rate is None or not port.is_up:  # a port whose peer is down discards by design
         return None
     model = port.node.model
-    bytes_per_tick = 32 * port.rate.lanes if model and port.node.is_switch and Speed.FDR <= model.top <= Speed.EDR else 8
+    bytes_per_tick = (
+        32 * port.rate.lanes if model and port.node.is_switch and Speed.FDR <= model.top <= Speed.EDR else 8
+    )
     for window in steady_windows(port):
         if window.seconds:
-            share = min(1, window.growth.get(WAIT, 0) * bytes_per_tick * 8 / (port.rate.gbps * 1e9 * window.seconds))
+            share = min(
+                1, window.growth.get(WAIT, 0) * bytes_per_tick * 8 / (port.rate.gbps * 1e9 * window.seconds)
+            )
             discards = window.growth.get(DISCARDS, 0) / window.seconds
             if share >= _NOTICE or discards >= _DISCARDS_PER_SECOND:
                 return _Stall(share, discards, window.where)
@@ -64,7 +68,10 @@ def _fault(root: Port, ports: list[Port], stalls: dict[Port, _Stall]) -> Fault:
     stall, peer = stalls[root], root.peer
     discards = sum(stalls[port].discards for port in ports)
     if peer and not peer.node.is_switch:
-        advice = f"Look at {peer.node.host or peer.node}: a slow PCIe link, a busy host, or many senders to one receiver"
+        advice = (
+            f"Look at {peer.node.host or peer.node}: a slow PCIe link, a busy host, or many senders "
+            "to one receiver"
+        )
     else:
         advice = "Look at routing and job placement: more traffic wants this link than it can carry"
     return Fault(
@@ -87,9 +94,11 @@ RULE = Rule(
     "congestion",
     "Link quality",
     "Traffic backs up at a port",
-    "Growing PortXmitWait and discards are followed downstream to the port where they start. It never blames a cable.",
+    "Growing PortXmitWait and discards are followed downstream to the port where they start. It never "
+    "blames a cable.",
     "Two counter samples, and a topology.",
-    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share is approximate: "
+    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share "
+    "is approximate: "
     "a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB.",
     "Look at the receiving host, the routing, or where jobs are placed.",
     judge,

@@ -28,7 +28,9 @@ def _same_lid(case: Case) -> list[Fault]:
             ports = [owner] if isinstance(owner, Port) else node.linked_ports()
             if node.any_guid and any(port.peer and not waiting_state(port) for port in ports):
                 device = node if ports[0].is_plane else owner
-                subnets[owner.subnet].setdefault(node.chassis if node.chassis and not node.module else device, owner)
+                subnets[owner.subnet].setdefault(
+                    node.chassis if node.chassis and not node.module else device, owner
+                )
         for holders in (list(found.values()) for found in subnets.values() if len(found) > 1):
             faults.append(
                 Fault(
@@ -38,7 +40,10 @@ def _same_lid(case: Case) -> list[Fault]:
                     f"LID {lid} on {count(len(holders), 'port')}",
                     "a LID for each",
                     [holder.where for holder in holders],
-                    ["Check that only one subnet manager runs", "Restart it with --reassign_lids, which interrupts traffic"],
+                    [
+                        "Check that only one subnet manager runs",
+                        "Restart it with --reassign_lids, which interrupts traffic",
+                    ],
                 )
             )
     return faults
@@ -72,7 +77,11 @@ def _same_guid(case: Case) -> list[Fault]:
                 f"last at {max(error.last for error in logged):%b %d %H:%M:%S}: {logged[0].record.text}",
                 "a GUID for each device",
                 [error.where for error in logged],
-                ["The next lines of the log give both routes; once only, it can be a cable moved during a sweep", _FIX_GUID],
+                [
+                    "The next lines of the log give both routes; once only, it can be a cable moved "
+                    "during a sweep",
+                    _FIX_GUID,
+                ],
                 key="log",
             )
         )

@@ -32,7 +32,10 @@ def configured(port: Port, rules: tuple[LinkRate, ...]) -> LinkRate | None:
 
 def devices(port: Port) -> tuple[object, ...]:
     """Links are alike if they join the same kinds of device in one subnet."""
-    ends = [(end.node.is_switch, end.node.device_id or 0, not end.node.is_switch and end.node.psid) for end in port.ends()]
+    ends = [
+        (end.node.is_switch, end.node.device_id or 0, not end.node.is_switch and end.node.psid)
+        for end in port.ends()
+    ]
     return port.subnet, port.on_backplane, *(sorted(ends) if ends[-1][0] else ends)
 
 
@@ -87,7 +90,10 @@ class Expectations:
         return {
             now.ends()[0]: port.rate
             for port in (baseline.links if baseline else ())
-            if port.rate and port.peer and (now := fabric.same_port(port)) and now.peer is fabric.same_port(port.peer)
+            if port.rate
+            and port.peer
+            and (now := fabric.same_port(port))
+            and now.peer is fabric.same_port(port.peer)
         }
 
     def _lanes(self, port: Port, rate: Rate) -> Expectation | None:
@@ -98,24 +104,41 @@ class Expectations:
         for other, links in alike.items():
             widths[other.lanes] += links
         same = widths[rate.lanes]
-        if same >= 2 and (same == widths.total() or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())):
+        if same >= 2 and (
+            same == widths.total() or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())
+        ):
             return None  # a whole class of narrow links is a design
         if rate.lanes > 1 and port.ends()[-1].node.host and self._is_narrow_family(port, rate):
             return None
-        wider = max((lanes for lanes in widths if lanes > rate.lanes), key=lambda lanes: (widths[lanes], lanes), default=None)
+        wider = max(
+            (lanes for lanes in widths if lanes > rate.lanes),
+            key=lambda lanes: (widths[lanes], lanes),
+            default=None,
+        )
         hint = port.hint or (port.peer and port.peer.hint)
         # No QSFP or OSFP port has 8 or 12 lanes, whatever it claims.
-        hinted = hint.lanes if hint and hint.lanes and (hint.lanes <= 4 or hint.lanes in self._widths) else None
+        hinted = (
+            hint.lanes if hint and hint.lanes and (hint.lanes <= 4 or hint.lanes in self._widths) else None
+        )
         enabled = [end.enabled.lanes for end in port.ends() if end.enabled]
-        both_enable = max((n for n in enabled[0] & enabled[1] if n <= 4), default=None) if len(enabled) == 2 else None
+        both_enable = (
+            max((n for n in enabled[0] & enabled[1] if n <= 4), default=None) if len(enabled) == 2 else None
+        )
         if rate.lanes == 1 and wider:
             return Expectation(Rate(wider, rate.speed), LIKE_LINKS)
-        for lanes, reason in ((both_enable, "both ends enable it"), (hinted, "iblinkinfo says that it could")):
+        for lanes, reason in (
+            (both_enable, "both ends enable it"),
+            (hinted, "iblinkinfo says that it could"),
+        ):
             if lanes and lanes > rate.lanes:
                 return Expectation(Rate(lanes, rate.speed), reason)
         at_its_widest = bool(hint and not hint.lanes)
         if wider and not (at_its_widest and not all(end.node.device_id for end in port.ends())):
-            return Expectation(Rate(wider, rate.speed), LIKE_LINKS, not at_its_widest) if widths[wider] >= same or rate.lanes < 4 else None
+            return (
+                Expectation(Rate(wider, rate.speed), LIKE_LINKS, not at_its_widest)
+                if widths[wider] >= same or rate.lanes < 4
+                else None
+            )
         return Expectation(Rate(4, rate.speed), "every port has four lanes") if rate.lanes == 1 else None
 
     def _is_narrow_family(self, port: Port, rate: Rate) -> bool:
@@ -143,7 +166,9 @@ class Expectations:
             return expect(min(hint.speed, top), "iblinkinfo says that it could")
         usual = self._usual_speed(port, rate, bool(hint))
         if len(models) == 2 and (floor := min(model.slowest_edition for model in models)) > rate.speed:
-            return expect(usual or (top if len(self.rates(port, devices)) == 1 else floor), "both devices can do it")
+            return expect(
+                usual or (top if len(self.rates(port, devices)) == 1 else floor), "both devices can do it"
+            )
         return expect(usual, LIKE_LINKS, len(models) == 2) if usual else None
 
     def _usual_speed(self, port: Port, rate: Rate, no_hint_given: bool) -> Speed | None:
@@ -152,7 +177,10 @@ class Expectations:
         if len(alike) == 1:
             return None
         if ends[-1].node.is_switch:  # a switch shows what it can do on its other ports
-            best = min(max(p.rate.speed for p in end.node.ports.values() if p.rate and not p.internal) for end in ends)
+            best = min(
+                max(p.rate.speed for p in end.node.ports.values() if p.rate and not p.internal)
+                for end in ends
+            )
             faster = sum(links for other, links in alike.items() if other.speed >= best)
             return best if best > rate.speed and 2 * faster >= alike.total() else None
         groups = [alike, self.rates(port, host_family), self.rates(port, host_role)]

@@ -13,8 +13,18 @@ _AIRFLOW = "Check the airflow: fans, blanking panels and the inlet temperature"
 
 def _too_hot(reading: Reading, default: float, what: str) -> list[_Problem]:
     if reading.high and reading.value >= reading.high:
-        return [("critical", f"{what} is at {reading.value:g} °C, past its own limit of {reading.high:g}", _AIRFLOW)]
-    return [("warning", f"{what} is at {reading.value:g} °C, over {default:g}", _AIRFLOW)] if reading.value > default else []
+        return [
+            (
+                "critical",
+                f"{what} is at {reading.value:g} °C, past its own limit of {reading.high:g}",
+                _AIRFLOW,
+            )
+        ]
+    return (
+        [("warning", f"{what} is at {reading.value:g} °C, over {default:g}", _AIRFLOW)]
+        if reading.value > default
+        else []
+    )
 
 
 def judge_cables(case: Case) -> Judged | Skipped:
@@ -32,7 +42,10 @@ def judge_cables(case: Case) -> Judged | Skipped:
                     listing(text for _, text, _ in problems),
                     "readings within the module's limits",
                     [where],
-                    [*dict.fromkeys(step for _, _, step in problems), "If that does not help, replace the cable or transceiver"],
+                    [
+                        *dict.fromkeys(step for _, _, step in problems),
+                        "If that does not help, replace the cable or transceiver",
+                    ],
                     key=identity(port),
                     on_cable=True,
                 )
@@ -47,11 +60,17 @@ def _module_problems(port: Port, module: CableRecord, hottest: float) -> list[_P
     clean = "Clean the optical ends and check the fibre for tight bends"
     for side in ("RX", "TX"):
         lanes = [reading for reading in module.power if reading.what.startswith(side)]
-        bad = [r for r in lanes if (r.low is not None and r.value < r.low) or (r.high is not None and r.value > r.high)]
+        bad = [
+            r
+            for r in lanes
+            if (r.low is not None and r.value < r.low) or (r.high is not None and r.value > r.high)
+        ]
         # A link that uses two of a module's four lanes leaves the others dark.
         if bad and len(lanes) - len(bad) < (port.rate.lanes if port.rate else 4):
             reading = bad[0]
-            problems.append(("warning", f"{reading.what} is {reading.value:g} dBm, outside the module's limits", clean))
+            problems.append(
+                ("warning", f"{reading.what} is {reading.value:g} dBm, outside the module's limits", clean)
+            )
     if module.alarms:
         problems.append(("warning", f"the module reports {listing(module.alarms)}", clean))
     return problems
@@ -94,7 +113,13 @@ def _switch_problems(switch: Node, hottest: float) -> list[_Problem]:
         elif reading and sensor.part == "fan":
             limit = limits.get(sensor.name) or limits.get("") or Reading("speed", 0, "rpm")
             if not (limit.low or 1) <= reading.value <= (limit.high or reading.value):
-                problems.append(("warning", f"fan {sensor.name} turns at {reading.value:,.0f} rpm", "Replace the fan unit"))
+                problems.append(
+                    (
+                        "warning",
+                        f"fan {sensor.name} turns at {reading.value:,.0f} rpm",
+                        "Replace the fan unit",
+                    )
+                )
     return list(dict.fromkeys(problems))
 
 
@@ -102,7 +127,8 @@ CABLES = Rule(
     "cable-health",
     "Link quality",
     "A cable's module is too hot, or its light is out of range",
-    "Optical modules report their temperature and power. Impossible readings are unknown, and copper has no optics.",
+    "Optical modules report their temperature and power. Impossible readings are unknown, and copper "
+    "has no optics.",
     "ibdiagnet2.cables, CABLE_INFO in db_csv, or mlxlink -m.",
     "A warning over `temperatures.cable` (70 °C), critical at the module's own limit. Power is judged by the "
     "module's own limits, on links that are up.",
@@ -115,7 +141,8 @@ SWITCHES = Rule(
     "A switch is too hot, or has a bad fan or power supply",
     "A switch that overheats or loses its last power supply takes all its links down.",
     "ibdiagnet2.db_csv; fans and power supplies need --get_phy_info.",
-    "A warning over `temperatures.switch` (95 °C), for a stopped fan or one outside the switch's own limits, and for "
+    "A warning over `temperatures.switch` (95 °C), for a stopped fan or one outside the switch's own "
+    "limits, and for "
     "a missing, dead or alerting power supply.",
     "Check the airflow and the power feed, then replace the part.",
     judge_switches,

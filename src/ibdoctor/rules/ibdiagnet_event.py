@@ -27,9 +27,13 @@ def _is_noise(event: Event) -> bool:
 
 def _fault(event: Event) -> Fault:
     record, subject = event.record, event.subject
-    ends: tuple[Port | Node, ...] = subject.ends() if isinstance(subject, Port) else (subject,) if subject else ()
+    ends: tuple[Port | Node, ...] = (
+        subject.ends() if isinstance(subject, Port) else (subject,) if subject else ()
+    )
     return Fault(
-        "warning" if record.is_error or re.search("BER|PCI|TEMPERATURE", record.name + record.check) else "info",
+        "warning"
+        if record.is_error or re.search("BER|PCI|TEMPERATURE", record.name + record.check)
+        else "info",
         f"ibdiagnet reports{f' of {subject}' if subject else ''}: {record.text[:160]}",
         ends,
         f"{record.name}: {record.text}",
@@ -46,10 +50,12 @@ RULE = Rule(
     "ibdiagnet-event",
     "Other",
     "ibdiagnet reported something that no other rule covers",
-    "Its errors and warnings are merged into the findings that they are about. The rest are passed on, one finding "
+    "Its errors and warnings are merged into the findings that they are about. The rest are passed "
+    "on, one finding "
     "per kind, routing errors from `ibdiagnet -r` among them.",
     "The ERRORS and WARNINGS sections of db_csv, and ibdiagnet2.log.",
-    "Its errors, and its BER, PCIe and temperature warnings, are warnings; the rest are `info`. Repeated factory "
+    "Its errors, and its BER, PCIe and temperature warnings, are warnings; the rest are `info`. "
+    "Repeated factory "
     "names, silent aggregation nodes, missing port labels and unsupported features are dropped.",
     "See the ibdiagnet manual for the event.",
     judge,

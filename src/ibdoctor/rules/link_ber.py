@@ -26,10 +26,19 @@ def judge(case: Case) -> Judged | Skipped:
         return Judged(faults, len(read), total) if read else Skipped(fabric.absent.get("counters", _NO_DATA))
     # No errors in a window of n bits shows, with 95% confidence, a BER under 3/n.
     proven = FEWEST_EVENTS / (mode(rates) * 1e9 * coverage.seconds)
-    note = f"estimated from symbol errors: {duration(coverage.seconds)} without one proves a BER under {proven:.0e}, no better"
+    note = (
+        f"estimated from symbol errors: {duration(coverage.seconds)} without one proves a BER under "
+        f"{proven:.0e}, no better"
+    )
     if proven > 3e-12 and not faults and not read:
-        return Skipped(f"BER not measured, and only {note}; run ibdiagnet --get_phy_info, or use a longer --interval")
-    stuck = {p.ends()[0] for p in fabric.ports if p.counters and is_saturated(SYMBOL, p.counters.totals.get(SYMBOL, 0))}
+        return Skipped(
+            f"BER not measured, and only {note}; run ibdiagnet --get_phy_info, or use a longer --interval"
+        )
+    stuck = {
+        p.ends()[0]
+        for p in fabric.ports
+        if p.counters and is_saturated(SYMBOL, p.counters.totals.get(SYMBOL, 0))
+    }
     judged = min(len(rates), coverage.window_ports) - len(stuck - set(read))
     return Judged(faults, max(judged, len(faults)), total, note)
 
@@ -42,12 +51,17 @@ def _limits(port: Port, config: Ber) -> Limits:
     copper = port.module[0].copper if port.module else None
     limits = limits_for(rate.speed if rate else None, fec, model.process_nm if model else None, copper)
     return Limits(
-        config.raw or limits.raw, config.effective or limits.effective, config.symbol or limits.symbol, limits.published
+        config.raw or limits.raw,
+        config.effective or limits.effective,
+        config.symbol or limits.symbol,
+        limits.published,
     )
 
 
 def _worst(port: Port, config: Ber) -> Fault | None:
-    faults = [fault for end in port.ends() for fault in (_measured(end, config), _estimated(end, config)) if fault]
+    faults = [
+        fault for end in port.ends() for fault in (_measured(end, config), _estimated(end, config)) if fault
+    ]
     return min(faults, key=lambda fault: (RANK[fault.severity], -fault.weight), default=None)
 
 
@@ -62,7 +76,9 @@ def _measured(port: Port, config: Ber) -> Fault | None:
     if port.ber is None:
         return None
     (record, where), limits = port.ber, _limits(port, config)
-    readings = zip(("raw", "effective", "symbol"), (record.raw, record.effective, record.symbol), limits, strict=False)
+    readings = zip(
+        ("raw", "effective", "symbol"), (record.raw, record.effective, record.symbol), limits, strict=False
+    )
     measures = [Measure(what, value, limit) for what, value, limit in readings if value is not None and limit]
     high = [measure for measure in measures if measure.value > measure.limit / 2]
     if not high:
@@ -81,7 +97,10 @@ def _estimated(port: Port, config: Ber) -> Fault | None:
         if port.rate and window.seconds and errors >= FEWEST_EVENTS:
             measure = Measure("symbol", errors / (port.rate.gbps * 1e9 * window.seconds), limits.symbol)
             if measure.value > measure.limit / 2:
-                observed = f"about {measure.value:.0e}: {count(errors, 'symbol error')} in {duration(window.seconds)}, at {port}"
+                observed = (
+                    f"about {measure.value:.0e}: {count(errors, 'symbol error')} in "
+                    f"{duration(window.seconds)}, at {port}"
+                )
                 fault = _fault(port, measure, _severity(measure, limits), observed)
                 fault.evidence, fault.ber = [window.where], [measure]
                 return fault
@@ -109,11 +128,15 @@ RULE = Rule(
     "Link quality",
     "A link's bit error rate is too high",
     "Raw BER is before FEC, effective BER is what FEC leaves, and symbol BER is what applications feel. "
-    "Without a reading, symbol BER is estimated from counter growth. A lifetime count is never turned into a BER.",
+    "Without a reading, symbol BER is estimated from counter growth. A lifetime count is never "
+    "turned into a BER.",
     "ibdiagnet2.net_dump_ext, PHY_DB16 in db_csv, mlxlink -c, or two counter samples.",
-    "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, the most lenient "
-    "row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical over the limit and a warning "
-    "over half of it; raw BER is a warning and `info`. XDR has no published limits, so it only ever warns, at "
+    "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, "
+    "the most lenient "
+    "row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical over the limit "
+    "and a warning "
+    "over half of it; raw BER is a warning and `info`. XDR has no published limits, so it only "
+    "ever warns, at "
     "1e-11 effective and 1e-12 symbol. `[ber]` overrides each. An estimate needs 3 errors.",
     "Clean and reseat both ends, cross-test, then replace the cable.",
     judge,

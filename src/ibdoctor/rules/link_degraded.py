@@ -4,7 +4,14 @@ from ibdoctor.fabric.model import Port
 from ibdoctor.fabric.rails import family
 from ibdoctor.hardware.rates import NOMINAL_RATES, Rate, State
 from ibdoctor.rules.case import Case
-from ibdoctor.rules.expected_rate import Expectation, Expectations, configured, devices, host_family, host_role
+from ibdoctor.rules.expected_rate import (
+    Expectation,
+    Expectations,
+    configured,
+    devices,
+    host_family,
+    host_role,
+)
 from ibdoctor.rules.repairs import link_steps
 from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, between, toml
 from ibdoctor.words import count
@@ -70,7 +77,8 @@ def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, key: str) -> 
         f"{wanted.rate.in_full()}: {wanted.reason}",
         [port.where for port in ports],
         [
-            "A whole class is slow, which points at the cable type or a port setting and not at one bad cable",
+            "A whole class is slow, which points at the cable type or a port setting and not "
+            "at one bad cable",
             "Check the cables' part number, and the speeds that both ends enable",
         ],
         key=key,
@@ -90,7 +98,11 @@ def _host_total(port: Port) -> float | None:
 def _host_disagrees(port: Port) -> Fault | None:
     card = port.ends()[-1]
     gbps = _host_total(card)
-    if not (port.rate and port.peer and card.host_view and gbps) or port.is_plane or gbps == port.rate.nominal:
+    if (
+        not (port.rate and port.peer and card.host_view and gbps)
+        or port.is_plane
+        or gbps == port.rate.nominal
+    ):
         return None
     seen = card.host_view[0].rate or f"{gbps:g} Gb/s"
     return Fault(
@@ -100,7 +112,10 @@ def _host_disagrees(port: Port) -> Fault | None:
         f"{seen} on the host",
         f"{port.rate.in_full()}, as the fabric reports",
         [card.host_view[1], port.where],
-        ["Scan again: if the two views still differ or keep changing, the link is retraining", *link_steps(port)],
+        [
+            "Scan again: if the two views still differ or keep changing, the link is retraining",
+            *link_steps(port),
+        ],
         on_cable=True,
     )
 
@@ -142,8 +157,10 @@ RULE = Rule(
     "A link runs below its speed or width",
     "The link is up but carries less than it should, and every job that crosses it slows to its pace.",
     "iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics).",
-    "What a link should do comes from `[[links]]` in the config, else the baseline, else what both ends enable, "
-    "else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of the same devices "
+    "What a link should do comes from `[[links]]` in the config, else the baseline, else what "
+    "both ends enable, "
+    "else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of "
+    "the same devices "
     "is a fault; a whole class of 2X links, split ports and XDR planes are designs. A whole class below its "
     "speed is one warning. So is a host whose own view differs from the switch's.",
     "Reseat both ends, cross-test, then replace the cable.",

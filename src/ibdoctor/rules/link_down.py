@@ -39,7 +39,9 @@ def judge(case: Case) -> Judged | Skipped:
 
 
 def _is_down(port: Port) -> bool:
-    return any(state is State.DOWN and phys not in (Phys.DISABLED, Phys.LINK_UP) for state, phys in states(port))
+    return any(
+        state is State.DOWN and phys not in (Phys.DISABLED, Phys.LINK_UP) for state, phys in states(port)
+    )
 
 
 def _down(severity: Severity, ends: tuple[Port, ...], expected: str, evidence: list[Where]) -> Fault:
@@ -58,12 +60,16 @@ def _down(severity: Severity, ends: tuple[Port, ...], expected: str, evidence: l
 
 
 def _gone_cables(case: Case) -> list[Fault]:
-    faults, seen = [], set()
+    faults = []
+    seen: set[Port] = set()
     for port, (peer, where, source) in case.intended.items():
         if port in seen:
             continue
         seen.update((port, peer))
-        here = sorted((end for end in (port, peer) if case.is_present(end.node)), key=lambda end: (not end.node.is_switch, end))
+        here = sorted(
+            (end for end in (port, peer) if case.is_present(end.node)),
+            key=lambda end: (not end.node.is_switch, end),
+        )
         # With a plan, a cable that was never seen may only be not laid yet; a moved cable is not down.
         if not here or any(end.peer for end in here) or (source == "the plan" and not _was_seen(port, case)):
             continue
@@ -80,7 +86,12 @@ def _was_seen(port: Port, case: Case) -> bool:
 
 def _adapter_port(port: Port) -> Fault:
     spare = card_has_other_link(port) and not port.peer
-    fault = _down("info" if spare else "warning" if port.peer else "critical", port.ends(), "Active", [port.host_view[1] if port.host_view else port.where])
+    fault = _down(
+        "info" if spare else "warning" if port.peer else "critical",
+        port.ends(),
+        "Active",
+        [port.host_view[1] if port.host_view else port.where],
+    )
     if spare:
         fault.title += "; the card's other port is up, so it may be unused"
     elif port.peer:
@@ -92,7 +103,11 @@ def _logged_downs(case: Case) -> set[Port]:
     timeline = case.fabric.timeline
     if timeline is None or timeline.blind:
         return set()
-    recent = [c for c in timeline.changes if (timeline.now - c.time).total_seconds() <= 3600 * case.config.flaps.hours]
+    recent = [
+        c
+        for c in timeline.changes
+        if (timeline.now - c.time).total_seconds() <= 3600 * case.config.flaps.hours
+    ]
     last = {c.subject: c.change for c in recent if isinstance(c.subject, Port)}
     return {port for port, change in last.items() if change is Change.PORT_DOWN}
 
@@ -111,7 +126,9 @@ def _sign_of_a_cable(port: Port, case: Case, went_down: set[Port]) -> tuple[Seve
 def _short_hosts(case: Case) -> list[Fault]:
     faults = []
     groups = defaultdict(list)
-    gone = [port for cabling in case.cablings for leaf in cabling.gone if leaf.tier == 1 for port in leaf.ports]
+    gone = [
+        port for cabling in case.cablings for leaf in cabling.gone if leaf.tier == 1 for port in leaf.ports
+    ]
     for short in case.short_hosts:
         if any(short.lacks.values()):
             faults += [_short_host(short, device, port) for device, port in short.lacks.items()]
@@ -124,7 +141,8 @@ def _short_hosts(case: Case) -> list[Fault]:
         faults.append(
             Fault(
                 "critical" if gone else "warning" if likely else "info",
-                f"{listing(hosts, 2)} {'has' if len(hosts) == 1 else 'have'} no {listing(devices)} on the fabric",
+                f"{listing(hosts, 2)} {'has' if len(hosts) == 1 else 'have'} no "
+                f"{listing(devices)} on the fabric",
                 hosts,
                 count(shorts[0].has, "adapter"),
                 f"{shorts[0].has + len(devices)}, as like hosts have",
@@ -140,7 +158,9 @@ def _short_hosts(case: Case) -> list[Fault]:
 
 def _short_host(short: ShortHost, device: str, port: Port | None) -> Fault:
     host = short.host
-    card = next((node.port(1) for node in host.nodes if node.device == device and not node.linked_ports()), None)
+    card = next(
+        (node.port(1) for node in host.nodes if node.device == device and not node.linked_ports()), None
+    )
     ends: list[Subject] = [*([port] if port else []), card or host]
     return Fault(
         "critical",
@@ -165,7 +185,10 @@ def unused_ports(ports: list[Port]) -> Fault:
         "Polling, with nothing to show that a cable belongs",
         "no cable",
         [port.where for port in ports],
-        ["Nothing to do if these are spare. With --plan or --baseline, a dead cable is told from an empty port"],
+        [
+            "Nothing to do if these are spare. With --plan or --baseline, a dead cable is told "
+            "from an empty port"
+        ],
         key="unused",
         tag="unused",
     )
@@ -175,11 +198,14 @@ RULE = Rule(
     "link-down",
     "Link state",
     "A port is down where a link belongs",
-    "An empty port, a dead cable and a host without power all show as Polling, so this needs a sign that a link "
+    "An empty port, a dead cable and a host without power all show as Polling, so this needs a "
+    "sign that a link "
     "belongs: the baseline, the config, another dump, the log, a counter, or the host's other adapters.",
     "iblinkinfo, ibdiagnet2.net_dump or a host's own view; a topology for hosts that lack an adapter.",
-    "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is up. So is a host "
-    "with fewer adapters than hosts like it (accept with `[[hosts]]`). All other Polling ports are one `info` finding.",
+    "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is "
+    "up. So is a host "
+    "with fewer adapters than hosts like it (accept with `[[hosts]]`). All other Polling ports are one "
+    "`info` finding.",
     "Check power and plugs, reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan --quick",

@@ -30,19 +30,28 @@ def judge(case: Case) -> Judged | Skipped:
     if minor:
         faults.append(minor_errors(minor))
     hidden = sorted(fabric.coverage.hidden.intersection(PHYSICAL))
-    note = f"ibqueryerrors ran with thresholds, which hide low counts of {listing(hidden)}" if hidden else None
-    total = sum(port.is_up for port in fabric.ports if port.peer or port.node.is_switch) if fabric.has_topology else 0
+    note = (
+        f"ibqueryerrors ran with thresholds, which hide low counts of {listing(hidden)}" if hidden else None
+    )
+    total = (
+        sum(port.is_up for port in fabric.ports if port.peer or port.node.is_switch)
+        if fabric.has_topology
+        else 0
+    )
     return Judged(faults, fabric.coverage.ports, max(total, fabric.coverage.ports), note)
 
 
 def _has_physical_errors(port: Port) -> bool:
     totals = port.counters.totals if port.counters else {}
-    return any(totals.get(name) for name in PHYSICAL) or any(n in w.growth for w in windows(port) for n in PHYSICAL)
+    return any(totals.get(name) for name in PHYSICAL) or any(
+        n in w.growth for w in windows(port) for n in PHYSICAL
+    )
 
 
 def _words(values: dict[str, int], saturation: bool = False) -> str:
     return listing(
-        f"{value:,} {COUNTERS[name].words}" + (" (saturated)" if saturation and is_saturated(name, value) else "")
+        f"{value:,} {COUNTERS[name].words}"
+        + (" (saturated)" if saturation and is_saturated(name, value) else "")
         for name, value in values.items()
     )
 
@@ -55,7 +64,10 @@ def _growing(port: Port, case: Case) -> Fault | None:
             names = [name for name in PHYSICAL if name != SYMBOL or not (end.rate and window.seconds)]
             grown = {name: window.growth[name] for name in names if name in window.growth}
             serious = any(name in _EPISODES and name != counters.RECOVERY for name in grown)
-            fast = any(is_fast(value, window, 1 if name in _EPISODES else case.config.errors.per_hour) for name, value in grown.items())
+            fast = any(
+                is_fast(value, window, 1 if name in _EPISODES else case.config.errors.per_hour)
+                for name, value in grown.items()
+            )
             if (serious or fast) and (worst is None or sum(grown.values()) > worst[0]):
                 worst = sum(grown.values()), end, window, grown
     if worst is None:
@@ -82,7 +94,9 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
         for name in PHYSICAL:
             value = totals.get(name, 0)
             from_reboot = max((w.growth.get(name, 0) for w in windows(end) if went_down(end, w)), default=0)
-            if is_saturated(name, value) or value - from_reboot >= _EPISODES.get(name, case.config.errors.lifetime):
+            if is_saturated(name, value) or value - from_reboot >= _EPISODES.get(
+                name, case.config.errors.lifetime
+            ):
                 large.setdefault(end, {})[name] = value
     if not large:
         return None
@@ -102,7 +116,8 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     check = "ibdoctor scan --clear-counters --interval 600" if saturated else "ibdoctor scan --interval 600"
     return Fault(
         severity,
-        f"{between(port) if port.number else f'Some port of {port}'} has {_words(values, True)} of unknown age",
+        f"{between(port) if port.number else f'Some port of {port}'} has {_words(values, True)} "
+        "of unknown age",
         port.ends(),
         "; ".join(f"{_words(own, True)} at {where}" for where, own in large.items())
         + (f", and {count(downs, 'link-down')}" if downs else "")
@@ -134,7 +149,13 @@ def _damaged_upstream(counted: list[Port], case: Case) -> list[Fault]:
     faults = []
     for source, ports in by_source.items():
         packets = sum(growing[port].growth[REMOTE] for port in ports)
-        origin = between(source) if isinstance(source, Port) else f"a link into {source}" if source else "a link further up"
+        origin = (
+            between(source)
+            if isinstance(source, Port)
+            else f"a link into {source}"
+            if source
+            else "a link further up"
+        )
         faults.append(
             Fault(
                 "warning",
@@ -190,12 +211,16 @@ RULE = Rule(
     "link-errors",
     "Link quality",
     "A link has physical errors",
-    "Symbol errors, receive errors, retrains, integrity errors and buffer overruns blame the link that counts "
-    "them. Discards, relay errors, VL15 drops, PortXmitWait and lifetime link-downs do not, and are left out. "
+    "Symbol errors, receive errors, retrains, integrity errors and buffer overruns blame the "
+    "link that counts "
+    "them. Discards, relay errors, VL15 drops, PortXmitWait and lifetime link-downs do not, and "
+    "are left out. "
     "Remote physical errors are followed upstream to the link that causes them.",
     "ibqueryerrors, perfquery, ibdiagnet2.db_csv, sysfs or metrics. Two samples give a rate.",
-    "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or overrun; critical "
-    "from one error a second. A window in which the link went down is not judged. Lifetime: `errors.lifetime` "
+    "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or "
+    "overrun; critical "
+    "from one error a second. A window in which the link went down is not judged. Lifetime: "
+    "`errors.lifetime` "
     "(1,000), 100 retrains, 10 integrity errors or overruns, or a saturated counter, is a warning of unknown "
     "age; it is `info` once it has stood still for an hour.",
     "Reseat both ends, cross-test, then replace the cable.",

@@ -34,13 +34,16 @@ def _from_log(drops: Drops, case: Case) -> Fault:
     else:
         switches = drops.switches or (ports[0].node, ports[1].node)
         subject = f"{'A link of' if len(switches) == 1 else 'One of the cables between'} {listing(switches)}"
-        actions = ("Find the cable: scan again with --baseline after the next drop, or watch the port LEDs", *CABLE)
+        actions = (
+            "Find the cable: scan again with --baseline after the next drop, or watch the port LEDs",
+            *CABLE,
+        )
     return Fault(
         "critical",
         f"{subject} dropped {count(len(drops.times), 'time')} in {duration(flaps.hours * 3600)}",
         [*ports, *drops.switches],
-        f"{count(len(drops.times), 'drop')} from {drops.times[0]:%b %d %H:%M:%S} to {drops.times[-1]:%b %d %H:%M:%S}"
-        + (f" ({drops.method})" if drops.method else ""),
+        f"{count(len(drops.times), 'drop')} from {drops.times[0]:%b %d %H:%M:%S} to "
+        f"{drops.times[-1]:%b %d %H:%M:%S}" + (f" ({drops.method})" if drops.method else ""),
         f"fewer than {flaps.drops}",
         drops.where,
         actions,
@@ -53,10 +56,17 @@ def _from_log(drops: Drops, case: Case) -> Fault:
 
 def _from_counters(port: Port, case: Case) -> Fault | None:
     flaps = case.config.flaps
-    grown = [(window.growth[DOWNED], window) for end in port.ends() for window in windows(end) if DOWNED in window.growth]
+    grown = [
+        (window.growth[DOWNED], window)
+        for end in port.ends()
+        for window in windows(end)
+        if DOWNED in window.growth
+    ]
     for downs, window in sorted(grown, key=lambda pair: -pair[0]):
         # Over a window longer than the period, the drops must be as dense as a flap's.
-        if downs >= flaps.drops * max(1, (window.seconds or 0) / (3600 * flaps.hours)) and not _device_restarted(port, downs):
+        if downs >= flaps.drops * max(
+            1, (window.seconds or 0) / (3600 * flaps.hours)
+        ) and not _device_restarted(port, downs):
             span = f"in {duration(window.seconds)}" if window.seconds else "between the two samples"
             return Fault(
                 "critical",
@@ -76,7 +86,9 @@ def _device_restarted(port: Port, downs: int) -> bool:
     """Every link of the host or switch went down about as often."""
 
     def drops(link: Port) -> int:
-        return max((window.growth.get(DOWNED, 0) for end in link.ends() for window in windows(end)), default=0)
+        return max(
+            (window.growth.get(DOWNED, 0) for end in link.ends() for window in windows(end)), default=0
+        )
 
     for end in port.ends():
         nodes = end.node.host.nodes if end.node.host else [end.node]
@@ -90,11 +102,15 @@ RULE = Rule(
     "link-flapping",
     "Link quality",
     "A link keeps going down and up",
-    "Each drop breaks connections and makes the subnet manager reroute. Upstream OpenSM names the port only for "
-    "adapters; for a cable between switches, the two switches' traps are paired and LinkDowned picks the cable.",
+    "Each drop breaks connections and makes the subnet manager reroute. Upstream OpenSM names the "
+    "port only for "
+    "adapters; for a cable between switches, the two switches' traps are paired and LinkDowned "
+    "picks the cable.",
     "The master's opensm.log, rotated and gzipped files too, or the growth of LinkDowned.",
-    "`flaps.drops` (3) within the last `flaps.hours` (24) of the capture. A host whose ports all drop together, "
-    "a switch restart, and five or more hosts dropping once or twice together do not count. Three reboots of a "
+    "`flaps.drops` (3) within the last `flaps.hours` (24) of the capture. A host whose ports all "
+    "drop together, "
+    "a switch restart, and five or more hosts dropping once or twice together do not count. "
+    "Three reboots of a "
     "host with one port cannot be told from a flap.",
     "Reseat both ends, cross-test, then replace the cable.",
     judge,

@@ -18,26 +18,41 @@ def states(port: Port) -> list[tuple[State, Phys | None]]:
 
 def waiting_state(port: Port) -> State | None:
     """The state of a link that is physically up but not Active."""
-    found = (state for end in port.ends() for state, phys in states(end) if state is not State.ACTIVE and phys is Phys.LINK_UP)
+    found = (
+        state
+        for end in port.ends()
+        for state, phys in states(end)
+        if state is not State.ACTIVE and phys is Phys.LINK_UP
+    )
     return next(found, None)
 
 
 def stated_links(case: Case) -> list[Port]:
-    ports = case.fabric.cables + [p for p in case.fabric.ports if p.state is State.DOWN and p.phys is Phys.LINK_UP and not p.peer]
+    ports = case.fabric.cables + [
+        p for p in case.fabric.ports if p.state is State.DOWN and p.phys is Phys.LINK_UP and not p.peer
+    ]
     return [port for port in ports if states(port) or (port.peer and states(port.peer))]
 
 
 def card_has_other_link(port: Port) -> bool:
     """Newer two-port cards are two devices that share a system image GUID."""
     node = port.node
-    twins = [other for other in (node.host.nodes if node.host else ()) if node.system_guid and other.system_guid == node.system_guid]
+    twins = [
+        other
+        for other in (node.host.nodes if node.host else ())
+        if node.system_guid and other.system_guid == node.system_guid
+    ]
     return any(other.is_up for card in (node, *twins) for other in card.ports.values() if other is not port)
 
 
 def is_unsplit_half(port: Port) -> bool:
     """In a split profile, a port that is not split takes the odd number and leaves the even one dead."""
     first = port.node.ports.get(port.number - 1)
-    return port.node.panel.halves == 2 and port.number % 2 == 0 and bool(first and first.rate and first.rate.lanes == 4)
+    return (
+        port.node.panel.halves == 2
+        and port.number % 2 == 0
+        and bool(first and first.rate and first.rate.lanes == 4)
+    )
 
 
 def judge_init(case: Case) -> Judged | Skipped:
@@ -69,8 +84,16 @@ def judge_disabled(case: Case) -> Judged | Skipped:
     ports = [port for port in case.fabric.ports if states(port)]
     if not ports:
         return NO_STATES
-    disabled = [port for port in ports if any(phys is Phys.DISABLED for _, phys in states(port)) and not is_unsplit_half(port)]
-    faults = [_disabled(port, case) for port in disabled if not (port.peer in disabled and port.ends()[0] is not port)]
+    disabled = [
+        port
+        for port in ports
+        if any(phys is Phys.DISABLED for _, phys in states(port)) and not is_unsplit_half(port)
+    ]
+    faults = [
+        _disabled(port, case)
+        for port in disabled
+        if not (port.peer in disabled and port.ends()[0] is not port)
+    ]
     return Judged(faults, len(ports), len(ports))
 
 
@@ -78,13 +101,15 @@ def _disabled(port: Port, case: Case) -> Fault:
     peer = port.peer or (case.intended[port][0] if port in case.intended else None)
     if port.node.is_switch:
         actions = [
-            "Find out who or what disabled the port: an admin, UFM, or the subnet manager's policy for noisy ports",
+            "Find out who or what disabled the port: an admin, UFM, or the subnet manager's policy "
+            "for noisy ports",
             f"If the reason is gone, enable it: {enable_command(port)}",
         ]
     else:
         actions = [
             "Check whether the switch port at the far end is disabled, and why",
-            "Compare `mlxconfig query` with a good host and reset any changed setting; reburn the firmware last",
+            "Compare `mlxconfig query` with a good host and reset any changed setting; reburn "
+            "the firmware last",
             *CABLE,
         ]
     spare = not port.node.is_switch and card_has_other_link(port)
@@ -157,7 +182,8 @@ UNRESPONSIVE = Rule(
     "node-unresponsive",
     "Link state",
     "A device has a link but does not answer",
-    "The switch sees a physical link, but the adapter or switch behind it ignores management queries: it is hung.",
+    "The switch sees a physical link, but the adapter or switch behind it ignores management "
+    "queries: it is hung.",
     'iblinkinfo ("Port not available"), or the time-out lines that discovery prints on standard error.',
     "Any such port.",
     "Remove power from the device. A reboot is not enough.",

@@ -6,7 +6,10 @@ from ibdoctor.rules.case import CUT_OFF, NO_TOPOLOGY, Case
 from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, Subject, identity, toml
 from ibdoctor.words import count, listing
 
-_SWITCH_STEPS = ["Check the switch's power and status LEDs", "Power-cycle it, and replace it if it stays dark"]
+_SWITCH_STEPS = [
+    "Check the switch's power and status LEDs",
+    "Power-cycle it, and replace it if it stays dark",
+]
 
 
 def judge(case: Case) -> Judged | Skipped:
@@ -36,8 +39,13 @@ def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source
     """Absent devices that are cabled to each other went together: a dead switch takes its hosts along."""
     from networkx.utils import UnionFind
 
-    together = UnionFind()
-    absent = [(end, other, where) for a, b, where in cables for end, other in ((a, b), (b, a)) if not case.is_present(end.node)]
+    together: UnionFind[Node | Host] = UnionFind()
+    absent = [
+        (end, other, where)
+        for a, b, where in cables
+        for end, other in ((a, b), (b, a))
+        if not case.is_present(end.node)
+    ]
     for end, other, _ in absent:
         together.union(end.node, *([] if case.is_present(other.node) else [other.node]))
         if end.node.host and end.node.host.key not in case.fabric.hosts:
@@ -52,24 +60,42 @@ def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source
         switches = [node for node in nodes if node.is_switch or len(node.ports) > 4]
         # One adapter is a cable that is down; ports that are in use again show a replacement.
         if (switches or len(nodes) > 1) and facing and not all(other.peer for _, other in facing):
-            faults.append(_gone(switches, [node for node in nodes if node not in switches], group, facing, source))
+            faults.append(
+                _gone(switches, [node for node in nodes if node not in switches], group, facing, source)
+            )
     return faults
 
 
-def _gone(switches: list[Node], behind: list[Node], group: list[tuple[Port, Port, Where]], facing: list[tuple[Port, Port]], source: str) -> Fault:
+def _gone(
+    switches: list[Node],
+    behind: list[Node],
+    group: list[tuple[Port, Port, Where]],
+    facing: list[tuple[Port, Port]],
+    source: str,
+) -> Fault:
     first = [switch for switch in switches if any(end.node is switch for end, _ in facing)] or switches
     hosts = list(dict.fromkeys(node.host or node for node in behind))
     gone: list[Node | Host] = [*first] if switches else hosts
-    rest = [count(len(nodes), noun) for nodes, noun in ((switches[len(first) :], "more switch"), (behind, "adapter")) if nodes]
+    rest = [
+        count(len(nodes), noun)
+        for nodes, noun in ((switches[len(first) :], "more switch"), (behind, "adapter"))
+        if nodes
+    ]
     ends: list[Subject] = [*gone, *(other for _, other in facing)]
     return Fault(
         "critical" if source == "the baseline" else "warning",
-        f"{listing(gone, 2)} {'is' if len(gone) == 1 else 'are'} gone from the fabric" + (f", with {listing(rest)} behind" if switches and rest else ""),
+        f"{listing(gone, 2)} {'is' if len(gone) == 1 else 'are'} gone from the fabric"
+        + (f", with {listing(rest)} behind" if switches and rest else ""),
         ends,
-        f"{count(len(facing), 'port')} that led there have no link" + (f"; also gone: {listing(behind, 8)}" if behind else ""),
+        f"{count(len(facing), 'port')} that led there have no link"
+        + (f"; also gone: {listing(behind, 8)}" if behind else ""),
         f"present, as in {source}",
         [where for *_, where in group],
-        _SWITCH_STEPS if switches else ["Check whether the host is off on purpose; if not, power it on and check that its driver loads"],
+        _SWITCH_STEPS
+        if switches
+        else [
+            "Check whether the host is off on purpose; if not, power it on and check that its driver loads"
+        ],
         key=" ".join(node.identity for node in first or behind),
         explains=[end for end, _, _ in group],
         on_cable=True,
@@ -85,7 +111,8 @@ def _from_gap(gone: GoneSwitch, tier: str, hosts: list[Host]) -> Fault:
         "critical" if hosts or gone.tier > 1 else "warning",
         f"A {tier} switch seems to be gone: {len(neighbours)} switches have a gap at {where}",
         [*gone.ports, *hosts],
-        f"no link on {listing(gone.ports)}" + (f"; {count(len(hosts), 'host')} lack an adapter" if hosts else ""),
+        f"no link on {listing(gone.ports)}"
+        + (f"; {count(len(hosts), 'host')} lack an adapter" if hosts else ""),
         "a switch there, as on the ports either side",
         [node.where for node in neighbours],
         [f"Follow the cable from {gone.ports[0]} to find the switch", *_SWITCH_STEPS],
@@ -99,10 +126,12 @@ RULE = Rule(
     "node-missing",
     "Topology",
     "A switch or a whole host is gone",
-    "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the same gap in the "
+    "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the "
+    "same gap in the "
     "ports of every neighbour shows it.",
     "A whole topology; --baseline or --plan to name the device.",
-    "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless hosts lack the "
+    "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless "
+    "hosts lack the "
     "adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`.",
     "Check the device's power, then replace it.",
     judge,

@@ -16,7 +16,9 @@ def judge(case: Case) -> Judged | Skipped:
         cards = defaultdict(list)
         for link, node, where in host.pcie:
             if link.lanes and link.max_lanes and link.lanes <= 32 and not (node and node.is_virtual):
-                cards[(node.system_guid or node) if node else link.slot, link.is_gpu, link.lanes, link.speed].append((link, node, where))
+                cards[
+                    (node.system_guid or node) if node else link.slot, link.is_gpu, link.lanes, link.speed
+                ].append((link, node, where))
         judged += len(cards)
         for functions in cards.values():
             nodes = list(dict.fromkeys(node for _, node, _ in functions if node))
@@ -47,18 +49,31 @@ def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, c
     if not narrow and not slow:
         return None
     gbps = (link.speed or 0) * (link.lanes or 0) * (128 / 130 if (link.speed or 0) >= 8 else 0.8)
-    rates = [port.rate.gbps if port.rate else (port.host_view[0].gbps or 0) if port.host_view else 0 for node in nodes for port in node.ports.values() if port.is_up]
+    rates = [
+        port.rate.gbps if port.rate else (port.host_view[0].gbps or 0) if port.host_view else 0
+        for node in nodes
+        for port in node.ports.values()
+        if port.is_up
+    ]
     caps = 0 < gbps < max(rates, default=0)
     by_design = not narrow and (link.speed or 0) >= 8 and _is_socket_direct(link, nodes)
     severity: Severity = "info" if by_design else "critical" if caps else "warning"
     card = listing(nodes) or f"{'GPU' if link.is_gpu else 'The adapter at'} {link.slot} in {host}"
-    now, best = _text(link.speed, link.lanes), _text(link.speed if link.is_gpu else link.max_speed, link.max_lanes)
+    now, best = (
+        _text(link.speed, link.lanes),
+        _text(link.speed if link.is_gpu else link.max_speed, link.max_lanes),
+    )
     ends: list[Subject] = [*nodes] or [host]
     return Fault(
         severity,
         f"{card} has a PCIe link of {now}, not {best}",
         ends,
-        now + (f", which carries {gbps:.0f} Gb/s of the link's {max(rates):.0f}" if caps and not by_design else ""),
+        now
+        + (
+            f", which carries {gbps:.0f} Gb/s of the link's {max(rates):.0f}"
+            if caps and not by_design
+            else ""
+        ),
         best,
         [where],
         ["Nothing to do: a Socket Direct card gets its bandwidth from two slots"]
@@ -69,7 +84,12 @@ def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, c
             "Try another slot, then another card",
         ],
         key=nodes[0].identity if nodes else f"{host.key} {link.slot}",
-        accept=toml("[[hosts]]", name=host.name, **({"pcie_lanes": link.lanes} if narrow else {}), **({"pcie_speed": link.speed} if slow else {})),
+        accept=toml(
+            "[[hosts]]",
+            name=host.name,
+            **({"pcie_lanes": link.lanes} if narrow else {}),
+            **({"pcie_speed": link.speed} if slow else {}),
+        ),
         crowd=Crowd(f"{now} {best}", f"cards have a PCIe link of {now}, not {best}"),
     )
 
@@ -80,7 +100,8 @@ RULE = Rule(
     "An adapter or GPU has a slow or narrow PCIe link",
     "The network looks fine, but the host cannot feed it.",
     "sysfs, `lspci -vv` as root, or the mlp_node_exporter metrics.",
-    "An adapter below its speed or width, critical when that caps its link's rate. A GPU only below its width. "
+    "An adapter below its speed or width, critical when that caps its link's rate. A GPU only "
+    "below its width. "
     "A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` in `[[hosts]]`.",
     "Check the slot and the BIOS, then reseat the card.",
     judge,

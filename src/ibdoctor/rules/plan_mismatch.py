@@ -17,7 +17,14 @@ def judge(case: Case) -> Judged | Skipped:
     wrong = [cable for cable in cables if cable[0].peer is not cable[1]]
     faults, touched = [], set()
     for group in _tangles(wrong, case):
-        actual = list(dict.fromkeys(end.ends()[0] for cable in group for end in cable[:2] if end.peer and case.is_present(end.node)))
+        actual = list(
+            dict.fromkeys(
+                end.ends()[0]
+                for cable in group
+                for end in cable[:2]
+                if end.peer and case.is_present(end.node)
+            )
+        )
         touched.update(actual)
         if actual:
             faults.append(_moved(group, actual, source))
@@ -25,8 +32,16 @@ def judge(case: Case) -> Judged | Skipped:
             faults.append(_missing(group[0], case))
     if case.plan:
         planned = {end for cable in cables for end in cable[:2]}
-        extra = [port for port in case.fabric.links if port not in planned and port not in touched and not port.on_backplane]
-        faults += [_extra(port) for port in extra if not any(end.is_plane and _plane_is_planned(end, planned) for end in port.ends())]
+        extra = [
+            port
+            for port in case.fabric.links
+            if port not in planned and port not in touched and not port.on_backplane
+        ]
+        faults += [
+            _extra(port)
+            for port in extra
+            if not any(end.is_plane and _plane_is_planned(end, planned) for end in port.ends())
+        ]
     return Judged(faults, len(cables), len(cables), None if case.is_whole else CUT_OFF)
 
 
@@ -46,7 +61,11 @@ def _tangles(wrong: list[_Cable], case: Case) -> list[list[_Cable]]:
             if current[0] not in seen:
                 seen.add(current[0])
                 group.append(current)
-                pending += [by_port[end.peer] for end in current[:2] if end.peer in by_port and case.is_present(end.node)]
+                pending += [
+                    by_port[end.peer]
+                    for end in current[:2]
+                    if end.peer in by_port and case.is_present(end.node)
+                ]
         if group:
             groups.append(group)
     return groups
@@ -54,11 +73,18 @@ def _tangles(wrong: list[_Cable], case: Case) -> list[list[_Cable]]:
 
 def _moved(group: list[_Cable], actual: list[Port], source: str) -> Fault:
     wanted = [f"{one} to {other}" for one, other, _ in group]
-    ends = list(dict.fromkeys([*(end for port in actual for end in port.ends()), *(end for c in group for end in c[:2])]))
+    ends = list(
+        dict.fromkeys(
+            [*(end for port in actual for end in port.ends()), *(end for c in group for end in c[:2])]
+        )
+    )
     if len(group) == len(actual) == 2:
         title = f"Two cables are swapped against the {source}: {listing(map(between, actual))}"
     else:
-        title = f"{listing(map(between, actual), 2)} {'differs' if len(actual) == 1 else 'differ'} from the {source}"
+        title = (
+            f"{listing(map(between, actual), 2)} {'differs' if len(actual) == 1 else 'differ'} "
+            f"from the {source}"
+        )
     return Fault(
         "warning",
         title,
@@ -66,7 +92,11 @@ def _moved(group: list[_Cable], actual: list[Port], source: str) -> Fault:
         listing(map(between, actual), 10),
         listing(wanted, 10),
         [*(port.where for port in actual), *(where for *_, where in group)],
-        [*(f"Connect {cable}" for cable in wanted), f"Or, if the fabric is right, {'correct the plan' if source == 'plan' else 'take a new baseline'}"],
+        [
+            *(f"Connect {cable}" for cable in wanted),
+            "Or, if the fabric is right, "
+            f"{'correct the plan' if source == 'plan' else 'take a new baseline'}",
+        ],
         key=identity(*(end for cable in group for end in cable[:2])),
         on_cable=True,
         tag=f"moved since the {source}",
@@ -107,9 +137,11 @@ RULE = Rule(
     "plan-mismatch",
     "Topology",
     "The cabling differs from the plan",
-    "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are reported here.",
+    "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are "
+    "reported here.",
     "Any topology, with --plan or --baseline.",
-    "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's findings is `info`.",
+    "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's "
+    "findings is `info`.",
     "Recable as planned, or correct the plan.",
     judge,
     "ibdoctor scan --quick --plan PLAN",

@@ -23,7 +23,11 @@ def judge(case: Case) -> Judged | Skipped:
     faults = []
     for host in list(by_host):
         entries = by_host.pop(host, [])
-        if len(entries) == 1 and entries[0].leaf and (partner := lone.get((entries[0].leaf, entries[0].port.node))):
+        if (
+            len(entries) == 1
+            and entries[0].leaf
+            and (partner := lone.get((entries[0].leaf, entries[0].port.node)))
+        ):
             entries += by_host.pop(partner, [])
         if entries:
             faults.append(_fault(entries, case))
@@ -42,19 +46,32 @@ def _target(entry: WrongRail, entries: list[WrongRail], case: Case) -> Port | No
 def _fault(entries: list[WrongRail], case: Case) -> Fault:
     names = [f"{entry.host} {entry.device}" for entry in entries]
     targets = [_target(entry, entries, case) for entry in entries]
-    places = [target or entry.leaf or f"a leaf of rail {entry.device}" for entry, target in zip(entries, targets, strict=True)]
+    places = [
+        target or entry.leaf or f"a leaf of rail {entry.device}"
+        for entry, target in zip(entries, targets, strict=True)
+    ]
     swapped = len(entries) == 2 and targets == [entries[1].port, entries[0].port]
+    wrong = "is on the wrong rail" if len(names) == 1 else "are on the wrong rails"
     cables = [end for entry in entries for end in entry.port.ends()]
     return Fault(
         "warning",
-        f"{listing(names)} {'are swapped between rails' if swapped else 'is on the wrong rail' if len(names) == 1 else 'are on the wrong rails'}",
+        f"{listing(names)} {'are swapped between rails' if swapped else wrong}",
         list(dict.fromkeys([*cables, *filter(None, targets)])),
-        listing(f"{name} on {entry.port}, a leaf of rail {entry.rail_there}" for name, entry in zip(names, entries, strict=True)),
+        listing(
+            f"{name} on {entry.port}, a leaf of rail {entry.rail_there}"
+            for name, entry in zip(names, entries, strict=True)
+        ),
         listing(f"{name} on {place}" for name, place in zip(names, places, strict=True)),
         [entry.port.where for entry in entries],
-        [f"Swap the cables of {listing(names)}, at the adapters or at {entries[0].port} and {entries[1].port}"]
+        [
+            f"Swap the cables of {listing(names)}, at the adapters or at {entries[0].port} and "
+            f"{entries[1].port}"
+        ]
         if swapped
-        else [f"Move the cable of {name} from {entry.port} to {place}" for name, entry, place in zip(names, entries, places, strict=True)],
+        else [
+            f"Move the cable of {name} from {entry.port} to {place}"
+            for name, entry, place in zip(names, entries, places, strict=True)
+        ],
         key=" ".join(sorted(port.identity for port in cables)),
         accept=toml("[[hosts]]", name=entries[0].host.name, any_rail=True),
         on_cable=True,
@@ -65,7 +82,8 @@ RULE = Rule(
     "rail-miswired",
     "Topology",
     "An adapter is on another rail's leaf",
-    "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong leaf sends its "
+    "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong "
+    "leaf sends its "
     "collective traffic over the spines.",
     "Any topology whose node descriptions give host and device names.",
     "Only among hosts with the same device names, where at least 85% of adapters follow the rails. "

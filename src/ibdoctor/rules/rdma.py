@@ -15,25 +15,39 @@ _PER_HOUR = 3600  # one a second
 
 
 def _sampled(case: Case, names: Collection[str]) -> list[Port]:
-    return sorted(port for port in case.fabric.coverage.compared if port.counters and any(n in port.counters.totals for n in names))
+    return sorted(
+        port
+        for port in case.fabric.coverage.compared
+        if port.counters and any(n in port.counters.totals for n in names)
+    )
 
 
 def _grown(port: Port, names: Collection[str], per_hour: float) -> tuple[dict[str, int], Window | None]:
     for window in windows(port):
-        if grown := {name: window.growth[name] for name in names if is_fast(window.growth.get(name, 0), window, per_hour)}:
+        if grown := {
+            name: window.growth[name]
+            for name in names
+            if is_fast(window.growth.get(name, 0), window, per_hour)
+        }:
             return grown, window
     return {}, None
 
 
 def _words(grown: dict[str, int], window: Window) -> str:
     span = f"in {duration(window.seconds)}" if window.seconds else "between the two samples"
-    return f"{listing(f'{value:,} {(TRANSPORT | FLOW_CONTROL)[name]}' for name, value in grown.items())} {span}"
+    return (
+        f"{listing(f'{value:,} {(TRANSPORT | FLOW_CONTROL)[name]}' for name, value in grown.items())} {span}"
+    )
 
 
 def _places(port: Port) -> list[Subject]:
     """Where a fault of this host would be: its own link first."""
     host = port.node.host
-    return [port, *(other for node in (host.nodes if host else ()) for other in node.ports.values()), *([host] if host else [])]
+    return [
+        port,
+        *(other for node in (host.nodes if host else ()) for other in node.ports.values()),
+        *([host] if host else []),
+    ]
 
 
 def judge_transport(case: Case) -> Judged | Skipped:
@@ -52,11 +66,19 @@ def judge_transport(case: Case) -> Judged | Skipped:
                     "no growth",
                     [window.where],
                     [
-                        *(["Check whether a peer of this host's job has died: time-outs alone often mean that"] * only_timeouts),
+                        *(
+                            [
+                                "Check whether a peer of this host's job has died: time-outs alone "
+                                "often mean that"
+                            ]
+                            * only_timeouts
+                        ),
                         "Look for a bad link on the paths that its job uses, starting with its own",
                     ],
                     causes=_places(port),
-                    crowd=Crowd("loss", "adapters are losing RDMA packets, which points at a link that they share"),
+                    crowd=Crowd(
+                        "loss", "adapters are losing RDMA packets, which points at a link that they share"
+                    ),
                     weight=sum(grown.values()),
                 )
             )
@@ -65,11 +87,36 @@ def judge_transport(case: Case) -> Judged | Skipped:
 
 # In order of precedence: the counters, how bad, what it means, and where to look.
 _CONGESTION: list[tuple[tuple[str, ...], Severity, str, str]] = [
-    (("rp_cnp_ignored",), "warning", "ignores congestion notices", "Fix the set-up: enable ECN and congestion control for this priority on the adapter"),
-    (("tx_pause",), "warning", "cannot keep up with its traffic", "Look at the host, not the network: its PCIe link, memory bandwidth and CPU"),
-    (("rx_pause",), "warning", "is being paused by congestion in the network", "Look at the switches and the receivers of its traffic, not at this host"),
-    (("np_ecn_marked_roce_packets", "np_cnp_sent"), "info", "sees congestion in the network towards it", "Look for many senders to this one host"),
-    (("rp_cnp_handled",), "info", "is slowing down for congestion in the network", "Look at the receivers of its traffic"),
+    (
+        ("rp_cnp_ignored",),
+        "warning",
+        "ignores congestion notices",
+        "Fix the set-up: enable ECN and congestion control for this priority on the adapter",
+    ),
+    (
+        ("tx_pause",),
+        "warning",
+        "cannot keep up with its traffic",
+        "Look at the host, not the network: its PCIe link, memory bandwidth and CPU",
+    ),
+    (
+        ("rx_pause",),
+        "warning",
+        "is being paused by congestion in the network",
+        "Look at the switches and the receivers of its traffic, not at this host",
+    ),
+    (
+        ("np_ecn_marked_roce_packets", "np_cnp_sent"),
+        "info",
+        "sees congestion in the network towards it",
+        "Look for many senders to this one host",
+    ),
+    (
+        ("rp_cnp_handled",),
+        "info",
+        "is slowing down for congestion in the network",
+        "Look at the receivers of its traffic",
+    ),
 ]
 
 
@@ -104,7 +151,8 @@ TRANSPORT_ERRORS = Rule(
     "rdma-transport-errors",
     "Host",
     "An adapter is losing RDMA packets",
-    "Sequence errors and ack time-outs show loss somewhere on the path. A bad link on that host explains them.",
+    "Sequence errors and ack time-outs show loss somewhere on the path. A bad link on that host "
+    "explains them.",
     "Two samples of hw_counters, from sysfs or metrics.",
     "At least 3, and `errors.per_hour` (120).",
     "Fix the bad link on the path, or the dead peer.",
@@ -118,7 +166,8 @@ CONGESTION = Rule(
     "Pauses that a host sends mean that it cannot keep up. Pauses that it receives, ECN marks and congestion "
     "notices mean congestion in the network. Ignored notices are a set-up fault.",
     "Two samples of hw_counters and `ethtool -S`, or metrics.",
-    "One a second. Pauses are a warning; ECN is congestion control at work, and `info`. Three ignored notices are a warning.",
+    "One a second. Pauses are a warning; ECN is congestion control at work, and `info`. Three ignored "
+    "notices are a warning.",
     "Each finding says whether to look at the host or the network.",
     judge_congestion,
     "ibdoctor scan --hosts NODESET",

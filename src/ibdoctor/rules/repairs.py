@@ -11,7 +11,8 @@ CROSS_TEST = (
 REPLACE = "Replace the part that the fault follows: the cable first, the adapter last"
 CABLE = (RESEAT, CROSS_TEST, REPLACE)
 BACKPLANE = (
-    "This link is on the director's backplane and has no cable: reseat the leaf module, then the spine module",
+    "This link is on the director's backplane and has no cable: reseat the leaf module, then "
+    "the spine module",
     "Change one module at a time, and wait a minute between pulling one and inserting one",
     "If the fault stays, swap slots with a module of the same chip generation, and return the one it follows",
 )

@@ -63,6 +63,19 @@ class Fault:
     def ports(self) -> list[Port]:
         return [end for end in self.ends if isinstance(end, Port)]
 
+    @property
+    def cables(self) -> list[tuple[Port, Port | None]]:
+        """The cables at fault. A missing one's two ends follow each other, where both are known."""
+        ports = self.ports if self.on_cable or self.rule == "link-degraded" else []
+        found: list[tuple[Port, Port | None]] = [(p.ends()[0], p.ends()[1]) for p in ports if p.peer]
+        for port in ports if not found else ():
+            last, far = found[-1] if found else (port, port)
+            if far is None and last.node is not port.node and self.rule != "node-missing":
+                found[-1] = last, port
+            else:
+                found.append((port, None))
+        return list(dict.fromkeys(found))
+
 
 class Judged(NamedTuple):
     faults: list[Fault]
@@ -95,7 +108,9 @@ class Rule:
 
 def toml(table: str, **settings: object) -> str:
     """A config snippet. JSON's strings, numbers and lists are TOML's too."""
-    return "\n".join([table, *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())])
+    return "\n".join(
+        [table, *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())]
+    )
 
 
 def between(port: Port) -> str:

@@ -39,7 +39,9 @@ def judge_missing(case: Case) -> Judged | Skipped:
             observed = f"every link is waiting to be configured ({count(len(links), 'link')})"
             faults.append(_missing(observed, [port.where for port in links], links))
     if not faults and not masters and (fabric.sm_silent or (fabric.lists_every_sm and fabric.sms)):
-        observed = "no master answers. Links that were Active stay so, but nothing that changes will be configured"
+        observed = (
+            "no master answers. Links that were Active stay so, but nothing that changes will be configured"
+        )
         links = [port for ports in subnets.values() for port in ports]
         faults.append(_missing(observed, [fabric.sm_silent or fabric.sms[0].where], links))
     total = max(1, fabric.subnet_count)
@@ -57,7 +59,8 @@ def _missing(observed: str, evidence: list[Where], links: list[Port]) -> Fault:
         "one master subnet manager",
         evidence,
         [
-            "Start the subnet manager where it should run (systemctl start opensm, UFM, or `ib sm` on a managed switch)",
+            "Start the subnet manager where it should run (systemctl start opensm, UFM, or `ib sm` on a "
+            "managed switch)",
             "Read its log to see why it stopped",
         ],
         key="subnet",
@@ -75,12 +78,16 @@ def judge_masters(case: Case) -> Judged | Skipped:
             faults.append(
                 Fault(
                     "critical" if one_subnet else "warning",
-                    f"{len(masters)} subnet managers are master at once" + ("" if one_subnet else ", if they share a subnet"),
+                    f"{len(masters)} subnet managers are master at once"
+                    + ("" if one_subnet else ", if they share a subnet"),
                     [sm.node for sm in masters if sm.node],
                     listing(map(_name, masters)),
                     "one master",
                     [sm.where for sm in masters],
-                    ["Stop all but the intended one", "Give them the same sm_key and different priorities, so that they see each other"],
+                    [
+                        "Stop all but the intended one",
+                        "Give them the same sm_key and different priorities, so that they see each other",
+                    ],
                     key="subnet",
                 )
             )
@@ -115,7 +122,8 @@ MISSING = Rule(
     "sm-missing",
     "Subnet manager",
     "No subnet manager is running",
-    "Without one, new links stay in Init. One that died leaves every port Active, so only asking it shows that.",
+    "Without one, new links stay in Init. One that died leaves every port Active, so only asking "
+    "it shows that.",
     "sminfo, saquery SMIR, ibdiagnet, or every link being in Init.",
     "Critical. Links in Init are its symptoms. A virtual function that is Down says nothing about it.",
     "Start the subnet manager, and read its log.",

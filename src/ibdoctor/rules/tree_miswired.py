@@ -37,7 +37,10 @@ def _one_cable(stray: Stray) -> Fault:
     if stray.kind in ("pod", "spine", "skip") and len(stray.moves) == 1 and stray.moves[0][0] is port:
         actions = [f"Move the end at {far} to {stray.moves[0][1]}"]
     else:
-        actions = [f"Unplug this cable{' and connect ' + listing(moves) if moves else ', unless it is there on purpose'}"]
+        actions = [
+            "Unplug this "
+            f"cable{' and connect ' + listing(moves) if moves else ', unless it is there on purpose'}"
+        ]
     return Fault(
         "warning",
         f"{ends[0]} to {ends[1]} {_WRONG[stray.kind]}",
@@ -72,10 +75,12 @@ RULE = Rule(
     "tree-miswired",
     "Topology",
     "A cable between switches goes to the wrong place",
-    "Leaf to leaf, a switch to itself, past a tier, or to the wrong spine or pod. Fat-tree routing avoids such a "
+    "Leaf to leaf, a switch to itself, past a tier, or to the wrong spine or pod. Fat-tree routing "
+    "avoids such a "
     "cable or gives up. Two swapped cables are one finding.",
     "Any whole topology.",
-    "Any such cable that the plan does not list; accept with `any_cabling` in `[[tree.switches]]`. Cables that only "
+    "Any such cable that the plan does not list; accept with `any_cabling` in `[[tree.switches]]`. "
+    "Cables that only "
     "trade ports between the same switches change nothing, and are not reported.",
     "Move the cable to the port named.",
     judge,

@@ -26,8 +26,14 @@ def _approved(node: Node, entries: tuple[Firmware, ...]) -> tuple[str, ...]:
 
 def judge_firmware(case: Case) -> Judged | Skipped:
     fabric = case.fabric
-    known = [node for node in fabric.nodes if node.firmware and not node.is_virtual and (node.device_id or node.psid)]
-    models: dict[tuple[int | None, str | None], dict[str, list[Node]]] = defaultdict(lambda: defaultdict(list))
+    known = [
+        node
+        for node in fabric.nodes
+        if node.firmware and not node.is_virtual and (node.device_id or node.psid)
+    ]
+    models: dict[tuple[int | None, str | None], dict[str, list[Node]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     # A PSID names one board, so it also tells the device id of a card whose source gave none.
     device_ids = {node.psid: node.device_id for node in known if node.psid and node.device_id}
     for node in known:
@@ -42,20 +48,33 @@ def judge_firmware(case: Case) -> Judged | Skipped:
         odd = [node for version, nodes in groups.items() if version not in wanted for node in nodes]
         if not odd:
             continue
-        model = f"{first.model.name if first.model else f'device {device_id or 0:#x}'}{f' (PSID {psid})' if psid else ''}"
+        model = first.model.name if first.model else f"device {device_id or 0:#x}"
+        model += f" (PSID {psid})" if psid else ""
         newest = max(groups, key=natural)
         setting = {"psid": psid} if psid else {"device_id": device_id}
         faults.append(
             Fault(
                 "warning",
-                f"{model} firmware differs: {_tally(groups)}" if not approved else f"{model} firmware is not approved on {len(odd)} of {size}",
+                f"{model} firmware differs: {_tally(groups)}"
+                if not approved
+                else f"{model} firmware is not approved on {len(odd)} of {size}",
                 sorted(odd),
-                f"{_tally(groups)}; the odd {'one is' if len(odd) == 1 else 'ones are'} {listing(sorted(odd))}",
-                f"{' or '.join(wanted)}" + (", as the config approves" if approved else " on all, or all on another version"),
+                f"{_tally(groups)}; the odd {'one is' if len(odd) == 1 else 'ones are'} "
+                f"{listing(sorted(odd))}",
+                f"{' or '.join(wanted)}"
+                + (", as the config approves" if approved else " on all, or all on another version"),
                 [node.firmware_where or node.where for node in odd],
                 [
-                    *([] if psid else ["Check that these are the same board: their PSIDs were not read (ibv_devinfo shows it)"]),
-                    f"Bring them all to one version with mlxfwmanager or flint{'' if approved else f' (the newest here is {newest})'}",
+                    *(
+                        []
+                        if psid
+                        else [
+                            "Check that these are the same board: their PSIDs were not read "
+                            "(ibv_devinfo shows it)"
+                        ]
+                    ),
+                    "Bring them all to one version with mlxfwmanager or "
+                    f"flint{'' if approved else f' (the newest here is {newest})'}",
                     "Restart each updated device",
                 ],
                 key=f"{device_id} {psid}",
@@ -64,7 +83,11 @@ def judge_firmware(case: Case) -> Judged | Skipped:
         )
     total = max(len(fabric.switches) + len(fabric.adapters), len(known))
     if not judged:
-        read = f"firmware was read from {len(known)} of {count(total, 'device')}, with no two alike" if known else "no firmware versions"
+        read = (
+            f"firmware was read from {len(known)} of {count(total, 'device')}, with no two alike"
+            if known
+            else "no firmware versions"
+        )
         return Skipped(f"{read}: run NVIDIA's ibdiagnet, or scan with --hosts", (), len(known), total)
     return Judged(faults, len(known), total)
 
@@ -76,7 +99,12 @@ def judge_drivers(case: Case) -> Judged | Skipped:
             groups[host.driver[0]].append(host)
     read, approved = sum(map(len, groups.values())), case.config.drivers.versions
     if read < (1 if approved else 2):
-        return Skipped("no drivers to compare: scan with --hosts, or add each host's `ofed_info -s`", (), read, len(case.fabric.hosts))
+        return Skipped(
+            "no drivers to compare: scan with --hosts, or add each host's `ofed_info -s`",
+            (),
+            read,
+            len(case.fabric.hosts),
+        )
     wanted = approved or (_commonest(groups),)
     odd = [host for version, hosts in groups.items() if not _is_among(version, wanted) for host in hosts]
     fault = Fault(

@@ -1,8 +1,8 @@
 """ibdiagnet2.cables.
 
-    Port=1 Lid=0x0018 GUID=0x0002c90300000010 Port Name=leaf1/U1/P1/1/1
-    SN: MT2100X00001
-    Temperature: 58C
+Port=1 Lid=0x0018 GUID=0x0002c90300000010 Port Name=leaf1/U1/P1/1/1
+SN: MT2100X00001
+Temperature: 58C
 """
 
 import re

@@ -1,8 +1,8 @@
 """ibdiagnet2.db_csv: the framing. `sections` reads the rows.
 
-    START_LINKS
-    NodeGuid1,PortNum1,NodeGuid2,PortNum2
-    0x0002c90300000010,1,0x0002c90300000020,1
+START_LINKS
+NodeGuid1,PortNum1,NodeGuid2,PortNum2
+0x0002c90300000010,1,0x0002c90300000020,1
 """
 
 import re

@@ -48,7 +48,9 @@ def _temperatures(table: Table, dump: Dump) -> None:
     for row in table.records():
         degrees = row.get("currenttemperature") or row.get("temperature")
         if reading := modules.temperature(degrees, row.get("highthreshold")):
-            name = "chip" if row.get("sensorindex", "0") == "0" else row.get("sensorname") or row["sensorindex"]
+            name = (
+                "chip" if row.get("sensorindex", "0") == "0" else row.get("sensorname") or row["sensorindex"]
+            )
             _add(dump, table, row, "temperature", name).reading = reading
 
 
@@ -61,13 +63,17 @@ def _fans(table: Table, dump: Dump) -> None:
 def _fan_limits(table: Table, dump: Dump) -> None:
     for row in table.records():
         low, high = values.integer(row.get("minspeed")), values.integer(row.get("maxspeed"))
-        _add(dump, table, row, "fan limits", row.get("sensorindex", "")).reading = Reading("speed", 0, "rpm", low, high)
+        _add(dump, table, row, "fan limits", row.get("sensorindex", "")).reading = Reading(
+            "speed", 0, "rpm", low, high
+        )
 
 
 def _power_supplies(table: Table, dump: Dump) -> None:
     for row in table.records():
         supply = _add(dump, table, row, "power supply", row.get("psuindex", ""))
-        present, output, alert = (row.get(name, "").lower() for name in ("ispresent", "dcstate", "alertstate"))
+        present, output, alert = (
+            row.get(name, "").lower() for name in ("ispresent", "dcstate", "alertstate")
+        )
         if values.given(present) and present not in ("yes", "1"):
             supply.problem = "is missing"
         elif output == "error":

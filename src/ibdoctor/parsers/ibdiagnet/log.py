@@ -1,8 +1,8 @@
 """ibdiagnet2.log, or what ibdiagnet prints. It caps its lists; db_csv has them whole.
 
-    -E- Subnet Manager Check finished with errors
-    -E- Not found master subnet manager in fabric
-    Master SM: Port=0 LID=180 GUID=0x0002c90300000010 devid=54002 Priority:12 Node_Type=SW ...
+-E- Subnet Manager Check finished with errors
+-E- Not found master subnet manager in fabric
+Master SM: Port=0 LID=180 GUID=0x0002c90300000010 devid=54002 Priority:12 Node_Type=SW ...
 """
 
 import re
@@ -11,7 +11,10 @@ from ibdoctor.parsers import values
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import Address, Dump, EventRecord, SmRecord
 
-SIGNATURE = r"Running(?: version)?: +\"?(?:IBDIAGNET|\S*ibdiagnet)|-[IWE]- (?:.* finished |Start Fabric|Failed to init)"
+SIGNATURE = (
+    r"Running(?: version)?: +\"?(?:IBDIAGNET|\S*ibdiagnet)|-[IWE]- (?:.* finished |Start "
+    r"Fabric|Failed to init)"
+)
 
 _CHECK = re.compile(r"-[IWE]- (.*?) finished (?:with|successfully)")
 _SM = re.compile(r"\s*(Master SM|Standby SM)?\s*:?\s*Port=\d+ LID=(\d+) GUID=(0x\w+) .*?Priority:(\d{1,2})")
@@ -36,10 +39,14 @@ def parse(lines: Lines, dump: Dump) -> None:
                 port = _UNNAMED_PORT.search(line)
                 at = Address(values.port_number(port[2]), int(port[1], 16)) if port else None
                 name = check or "IBDIAGNET"
-                dump.events.append(EventRecord(name, lines.number, line[1] == "E", line[4:].strip(), at, check))
+                dump.events.append(
+                    EventRecord(name, lines.number, line[1] == "E", line[4:].strip(), at, check)
+                )
         elif sm := _SM.match(line):
             role = (sm[1] or role).split()[0].lower()
-            dump.sms.append(SmRecord(values.guid(sm[3]) or 0, lines.number, role, int(sm[4]), values.lid(sm[2])))
+            dump.sms.append(
+                SmRecord(values.guid(sm[3]) or 0, lines.number, role, int(sm[4]), values.lid(sm[2]))
+            )
         elif line.startswith("Standby SM"):
             role, dump.lists_every_sm = "standby", True
         elif line.startswith("---"):

@@ -1,8 +1,8 @@
 """ibdiagnet2.net_dump: every switch port, the down ones too.
 
-    "leaf1", Mellanox, 0x2c90300000010, LID 24
-      #     : IB# : Sta  : PhysSta : MTU : LWA : LSA : FEC mode : Retran : Neighbor Guid   : N# : NLID : Neighbor ...
-      1/1/1 : 1   : ACT  : LINK UP : 5   : 4x  : 100 : NO-FEC   : NO-RTR : 0x2c90300000020 : 1  : 156  : "n1 mlx5_0"
+"leaf1", Mellanox, 0x2c90300000010, LID 24
+  #     : IB# : Sta  : PhysSta : MTU : LWA : LSA : FEC mode : Retran : Neighbor Guid   : N# : ...
+  1/1/1 : 1   : ACT  : LINK UP : 5   : 4x  : 100 : NO-FEC   : NO-RTR : 0x2c90300000020 : 1  : ...
 """
 
 import re
@@ -25,7 +25,9 @@ def parse(lines: Lines, dump: Dump) -> None:
     switch = NodeRecord(Address(), 0)
     for line in lines.short():
         if header := _HEADER.match(line):
-            at = Address(None, int(header[2], 16), None, values.lid(header[3]), header[1].strip(), Kind.SWITCH)
+            at = Address(
+                None, int(header[2], 16), None, values.lid(header[3]), header[1].strip(), Kind.SWITCH
+            )
             switch = NodeRecord(at, lines.number)
             dump.nodes.append(switch)
         elif re.match(r"\s*#\s*: IB#", line):
@@ -54,7 +56,9 @@ def _port(row: dict[str, str], switch: NodeRecord, line: int) -> PortRecord:
     )
     if guid := values.guid(row.get("Neighbor Guid")):
         name = row.get("Neighbor Description", "").removeprefix('"').removesuffix('"').strip()
-        record.peer = Address(None, None, guid, values.lid(row.get("NLID")), name, label=values.given(row.get("N#")))
+        record.peer = Address(
+            None, None, guid, values.lid(row.get("NLID")), name, label=values.given(row.get("N#"))
+        )
     return record
 
 
@@ -69,7 +73,12 @@ def _number_peers(dump: Dump) -> None:
         number = values.port_number(re.split(r"\D", peer.label or "1")[-1])
         if (peer.port_guid, peer.label) in by_label:
             port.peer = by_label[peer.port_guid, peer.label]
-        elif peer.port_guid in switches or not number or number > 4 or re.fullmatch(r"\d+/\d+/\d+", peer.label or ""):
+        elif (
+            peer.port_guid in switches
+            or not number
+            or number > 4
+            or re.fullmatch(r"\d+/\d+/\d+", peer.label or "")
+        ):
             port.peer, whole = None, False
         else:
             peer.number, peer.kind = number, Kind.ADAPTER

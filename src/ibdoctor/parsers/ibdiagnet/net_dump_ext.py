@@ -1,7 +1,7 @@
 """ibdiagnet2.net_dump_ext: BER by port.
 
-    Ty : #     : #IB : GUID               : LID       : Sta : ... : Raw BER : Effective BER : ... : Node Desc
-    SW : 1/1/1 : 1   : 0x0002c90300000010 : 24 (0x18) : ACT : ... : 2e-9    : 1.5e-254      : ... : "leaf1"
+Ty : #     : #IB : GUID               : LID       : Sta : ... : Raw BER : Effective BER : ... : Node Desc
+SW : 1/1/1 : 1   : 0x0002c90300000010 : 24 (0x18) : ACT : ... : 2e-9    : 1.5e-254      : ... : "leaf1"
 """
 
 from ibdoctor.hardware.ber import FEC_CODES
@@ -46,8 +46,13 @@ def _read_row(row: dict[str, str], line: int, dump: Dump) -> PortRecord:
         Kind.SWITCH if is_switch else Kind.ADAPTER,
         values.given(row["#"]),
     )
-    rate, fec = values.ibdiagnet_rate(row.get("LWA", ""), row.get("LSA", "")), FEC_CODES.get(row.get("FEC mode", ""))
-    record = PortRecord(at, line, parse_state(row.get("Sta", "")), parse_phys(row.get("PhysSta", "")), rate, fec=fec)
+    rate, fec = (
+        values.ibdiagnet_rate(row.get("LWA", ""), row.get("LSA", "")),
+        FEC_CODES.get(row.get("FEC mode", "")),
+    )
+    record = PortRecord(
+        at, line, parse_state(row.get("Sta", "")), parse_phys(row.get("PhysSta", "")), rate, fec=fec
+    )
     dump.ports.append(record)
     raw, effective, symbol = (values.ber(row.get(f"{kind} BER")) for kind in ("Raw", "Effective", "Symbol"))
     if rate and (raw, effective, symbol) != (None, None, None):

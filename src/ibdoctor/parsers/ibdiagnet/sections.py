@@ -96,7 +96,15 @@ class Database:
             node.system_guid, node.port_count = values.guid(system), values.port_number(ports)
 
     def _read_ports(self, table: Table) -> None:
-        link = "portstate", "portphystate", "linkwidthactv", "linkspeedactv", "linkwidthen", "linkspeeden", "fecactv"
+        link = (
+            "portstate",
+            "portphystate",
+            "linkwidthactv",
+            "linkspeedactv",
+            "linkwidthen",
+            "linkspeeden",
+            "fecactv",
+        )
         for row in table.select("nodeguid", "portnum", "portguid", "lid", *link):
             guid, number, port_guid, lid = row[:4]
             if number == "0":  # not a link; it holds the switch's LID
@@ -109,7 +117,9 @@ class Database:
                 port.at.lid = values.lid(lid)
 
     def _links(self, table: Table) -> None:
-        for guid, number, peer_guid, peer_number in table.select("nodeguid1", "portnum1", "nodeguid2", "portnum2"):
+        for guid, number, peer_guid, peer_number in table.select(
+            "nodeguid1", "portnum1", "nodeguid2", "portnum2"
+        ):
             one, other = self._port(guid, number, table.line), self._port(peer_guid, peer_number, table.line)
             one.peer, other.peer = other.at, one.at
 
@@ -138,7 +148,9 @@ class Database:
         self._dump.lists_every_sm = True
         for guid, state, priority in table.select("portguid", "smstate", "priority"):
             role = SM_STATES.get(values.integer(state) or 0, "inactive")
-            self._dump.sms.append(SmRecord(values.guid(guid) or 0, table.line, role, values.integer(priority)))
+            self._dump.sms.append(
+                SmRecord(values.guid(guid) or 0, table.line, role, values.integer(priority))
+            )
         if not self._dump.sms:
             self._dump.sm_silent = table.line
 
@@ -152,7 +164,9 @@ class Database:
                 if (value := values.integer(cell)) and value < counters.BROKEN
             }
             if found and number != "0":
-                self._dump.counters.append(CounterRecord(self._port(guid, number, line).at, line, found, seconds))
+                self._dump.counters.append(
+                    CounterRecord(self._port(guid, number, line).at, line, found, seconds)
+                )
         if rows:
             self._dump.sweep = self._dump.sweep or Sweep(rows)
             self._dump.sweep.seconds = seconds or self._dump.sweep.seconds
@@ -161,7 +175,9 @@ class Database:
         for guid, number, name, text in table.select("nodeguid", "portnum", "eventname", "summary"):
             node = values.guid(guid)
             at = Address(values.port_number(number) or None, node) if node else None
-            event = EventRecord(name.strip() or section, table.line, section.startswith("ERRORS"), text.strip('" '), at)
+            event = EventRecord(
+                name.strip() or section, table.line, section.startswith("ERRORS"), text.strip('" '), at
+            )
             event.check = section.partition("_")[2]
             self._dump.events.append(event)
 
@@ -179,7 +195,9 @@ def _version(cells: tuple[str, ...]) -> str | None:
 
 @lru_cache(1024)
 def _decode(*cells: str) -> tuple[State | None, Phys | None, Rate | None, Ability | None, int | None]:
-    state, phys, width, speed, widths_enabled, speeds_enabled = (values.integer(cell) or 0 for cell in cells[:6])
+    state, phys, width, speed, widths_enabled, speeds_enabled = (
+        values.integer(cell) or 0 for cell in cells[:6]
+    )
     # An extended speed leaves a base speed's bit set too, so the fastest bit is the truth.
     active = max((value for bit, value in _SPEED_BITS.items() if speed & bit), default=None)
     rate = Rate(LANES_BY_CODE[width], active) if active and width in LANES_BY_CODE and state != 1 else None
@@ -187,4 +205,10 @@ def _decode(*cells: str) -> tuple[State | None, Phys | None, Rate | None, Abilit
         frozenset(value for bit, value in _SPEED_BITS.items() if speeds_enabled & bit),
         frozenset(lanes for bit, lanes in LANES_BY_CODE.items() if widths_enabled & bit),
     )
-    return STATE_BY_CODE.get(state), PHYS_BY_CODE.get(phys), rate, enabled if all(enabled) else None, values.integer(cells[6])
+    return (
+        STATE_BY_CODE.get(state),
+        PHYS_BY_CODE.get(phys),
+        rate,
+        enabled if all(enabled) else None,
+        values.integer(cells[6]),
+    )

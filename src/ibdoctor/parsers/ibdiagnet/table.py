@@ -42,7 +42,9 @@ class Table:
         for cells in self.select(*self.columns, ""):
             yield {name: cell.strip().strip('"') for name, cell in zip(self.columns, cells, strict=False)}
 
-    def nonzero(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[int, list[str], dict[str, str]]]:
+    def nonzero(
+        self, keys: Sequence[str], names: Sequence[str]
+    ) -> Iterator[tuple[int, list[str], dict[str, str]]]:
         """For wide tables of counters: each row's line, key cells, and those named cells that are not 0."""
         import pandas  # slow to import, and a topology alone has no need of it
 
@@ -61,7 +63,9 @@ class Table:
             found: list[dict[str, str]] = [{} for _ in chunk]
             for row, column in zip(*(axis.tolist() for axis in (counts != "0").nonzero()), strict=True):
                 found[row][names[column]] = counts[row, column]
-            yield from zip((number for number, _ in chunk), cells[:, : len(keys)].tolist(), found, strict=True)
+            yield from zip(
+                (number for number, _ in chunk), cells[:, : len(keys)].tolist(), found, strict=True
+            )
 
     def _whole_rows(self) -> Iterator[tuple[int, str]]:
         commas = len(self.columns) - 1

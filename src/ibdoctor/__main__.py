@@ -1,0 +1,3 @@
+from ibdoctor.cli import main
+
+main()

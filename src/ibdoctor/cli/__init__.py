@@ -1,0 +1,68 @@
+"""The command line."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ibdoctor.cli import cabling, diagnosing, lookup, watching
+from ibdoctor.cli.console import Exit, say
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.version import __version__
+
+app = typer.Typer(
+    name="ibdoctor",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 nothing found, 1 findings, 2 could not run, 3 incomplete, 130 interrupted.",
+)
+for command in (
+    diagnosing.scan,
+    diagnosing.check,
+    diagnosing.demo,
+    lookup.show,
+    lookup.explain,
+    cabling.plan,
+    cabling.export,
+    watching.watch,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ibdoctor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Says what is wrong with an InfiniBand fabric, and which cable to touch."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")
+    try:
+        app(prog_name="ibdoctor")
+    except (IbdoctorError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(Exit.COULD_NOT_RUN)
+    except MemoryError:
+        say("error: out of memory; check fewer files at once")
+        sys.exit(Exit.COULD_NOT_RUN)
+    except Exception as error:
+        if os.environ.get("IBDOCTOR_DEBUG"):
+            raise
+        # Python's own status would be 1, which a CI job reads as findings.
+        say(f"error: this is a bug in ibdoctor ({error!r}); IBDOCTOR_DEBUG=1 shows where")
+        sys.exit(Exit.COULD_NOT_RUN)

@@ -1,0 +1,138 @@
+"""plan and export."""
+
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdoctor import output
+from ibdoctor.api import load, read_settings
+from ibdoctor.cli import options
+from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.planner import Design, design_tree
+from ibdoctor.report import exports, spreadsheet
+from ibdoctor.rules.case import NO_TOPOLOGY, Case
+from ibdoctor.words import count, ratio_text
+
+
+class PlanFormat(str, Enum):
+    TERMINAL = "terminal"
+    CSV = "csv"
+
+
+class Export(str, Enum):
+    PLAN = "plan"
+    SLURM = "slurm"
+    GRAPHML = "graphml"
+    NAMES = "names"
+
+
+def _write_plan(path: Path, rows: list[list[object]]) -> None:
+    is_workbook = path.suffix.lower() == ".xlsx"
+    output.write(
+        path, spreadsheet.workbook(rows) if is_workbook else spreadsheet.BOM + spreadsheet.table(rows)
+    )
+
+
+def _ratio(text: str) -> float:
+    down, _, up = text.partition(":")
+    try:
+        ratio = float(down) / float(up or 1)
+    except (ValueError, ZeroDivisionError):
+        ratio = 0
+    if not 1 <= ratio <= 1000:
+        raise IbdoctorError(f'--oversubscription "{text}" should be a ratio of 1 or more, such as 2 or 3:1')
+    return ratio
+
+
+def plan(
+    nodes: Annotated[int, typer.Option(metavar="N", min=1, max=49_000, help="How many adapters to connect.")],
+    ports: Annotated[int, typer.Option(metavar="N", min=4, max=254, help="Ports on each switch.")],
+    oversubscription: Annotated[
+        str, typer.Option(metavar="RATIO", help="At the leaves, such as 2 or 3:1.")
+    ] = "1",
+    tiers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=3, help="Default: the fewest that fit.")
+    ] = None,
+    format: Annotated[
+        PlanFormat, typer.Option(help="The sizes, or the cable plan itself.")
+    ] = PlanFormat.TERMINAL,
+    path: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the plan, as .csv or .xlsx.")
+    ] = None,
+) -> None:
+    """Size a fat tree, and write its cable plan."""
+    design = design_tree(nodes, ports, _ratio(oversubscription), tiers)
+    rows: list[list[object]] = [["From", "From port", "To", "To port"], *map(list[object], design.cables)]
+    if path:
+        _write_plan(path, rows)
+    with printing():
+        if format is PlanFormat.CSV:
+            sys.stdout.write(spreadsheet.table(rows))
+        else:
+            print(_sizes(design))
+            print(
+                f"The plan is in {path}: check against it with --plan."
+                if path
+                else "Write the plan with -o plan.csv."
+            )
+
+
+def _sizes(design: Design) -> str:
+    plurals = {"leaf": "leaves", "spine": "spines", "core": "cores"}
+    switches = ", ".join(count(len(names), role, plurals[role]) for role, names in design.switches.items())
+    lines = [f"{count(design.nodes, 'node')} on {design.ports}-port switches: {switches}"]
+    if design.up:
+        ratio = design.down / design.up
+        blocking = "non-blocking" if ratio <= 1 else ratio_text(ratio)
+        lines.append(f"A full leaf has {design.down} hosts and {count(design.up, 'uplink')}: {blocking}")
+    between = len(design.cables) - design.nodes
+    lines.append(
+        f"{count(len(design.cables), 'cable')}: {design.nodes:,} to hosts, {between:,} between switches"
+    )
+    return "\n".join(lines)
+
+
+def export(
+    what: Annotated[
+        Export, typer.Argument(help="A cable plan, Slurm's topology.conf, GraphML, or a node name map.")
+    ],
+    paths: options.Paths,
+    path: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="In place of standard output.")
+    ] = None,
+    config: options.ConfigFile = None,
+    node_name_map: options.NameMap = None,
+) -> None:
+    """Write the fabric as found, for other tools."""
+    settings = read_settings(config, None, None, node_name_map)
+    with Spinner() as progress:
+        case = Case(load(paths, settings.names, progress).fabric, settings.config)
+    if not case.fabric.has_topology:
+        raise IbdoctorError(NO_TOPOLOGY)
+    if path and what is Export.PLAN:
+        _write_plan(path, exports.plan_rows(case))
+    elif path:
+        output.write(path, _text(what, case, settings.names))
+    else:
+        text = _text(what, case, settings.names)
+        with printing():
+            sys.stdout.write(text)
+    for problem in case.fabric.problems:
+        say(f"incomplete: {problem}")
+    raise typer.Exit(Exit.INCOMPLETE if case.fabric.problems else Exit.OK)
+
+
+def _text(what: Export, case: Case, names: dict[int, str]) -> str:
+    match what:
+        case Export.PLAN:
+            return spreadsheet.table(exports.plan_rows(case))
+        case Export.SLURM:
+            return exports.slurm(case)
+        case Export.GRAPHML:
+            return exports.graphml(case)
+        case Export.NAMES:
+            return exports.name_map(case, names)

@@ -1,0 +1,68 @@
+"""What every command does with its two streams and its exit status."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+from rich.console import Console
+from rich.text import Text
+
+from ibdoctor.collect.files import Progress
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.words import printable
+
+
+class Exit(IntEnum):
+    OK = 0
+    FINDINGS = 1
+    COULD_NOT_RUN = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+
+
+def say(message: str) -> None:
+    print(f"ibdoctor: {printable(message)}", file=sys.stderr)
+
+
+class Spinner:
+    """Progress on standard error, if that is a terminal."""
+
+    def __init__(self) -> None:
+        self._status = Console(stderr=True).status("") if sys.stderr.isatty() else None
+
+    def __enter__(self) -> Progress:
+        if self._status:
+            self._status.start()
+        return self._update
+
+    def __exit__(self, *details: object) -> None:
+        if self._status:
+            self._status.stop()
+
+    def _update(self, message: str) -> None:
+        if self._status:
+            self._status.update(Text(printable(message)))
+
+    def confirm(self, question: str) -> bool:
+        self.__exit__()
+        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+        if not sys.stdin.isatty():
+            print(file=sys.stderr)
+        self.__enter__()
+        return answer.strip().lower() in ("y", "yes")
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """A reader that stops early, as `head` does, is no error and does not change the exit status."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Or Python would try again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise IbdoctorError(f"cannot write to standard output: {error.strerror}") from None

@@ -1,0 +1,49 @@
+"""show and explain."""
+
+from typing import Annotated
+
+import typer
+
+from ibdoctor.api import examine, read_settings
+from ibdoctor.cli import options
+from ibdoctor.cli.console import Spinner, printing
+from ibdoctor.config import suggestion
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.report import device
+from ibdoctor.report.explain import one_rule, rule_list
+from ibdoctor.rules import all_rules
+
+
+def show(
+    name: Annotated[str, typer.Argument(help="A host, switch or adapter, by name, GUID or LID.")],
+    paths: options.Paths,
+    port: Annotated[
+        str | None, typer.Option(metavar="N", help="Only this port, by number or chassis label.")
+    ] = None,
+    config: options.ConfigFile = None,
+    node_name_map: options.NameMap = None,
+) -> None:
+    """Say what a device is plugged into, and whether it is all right."""
+    with Spinner() as progress:
+        diagnosis = examine(paths, read_settings(config, None, None, node_name_map), progress)
+    screen = device.describe(name, port, diagnosis)
+    with printing():
+        screen.show()
+
+
+def _rule_ids(incomplete: str) -> list[str]:
+    return [rule for rule in all_rules() if rule.startswith(incomplete)]
+
+
+def explain(
+    rule: Annotated[
+        str | None, typer.Argument(help="A rule's id, or a finding's.", autocompletion=_rule_ids)
+    ] = None,
+) -> None:
+    """List the rules, or explain one."""
+    rules = all_rules()
+    found = rule and (rules.get(rule) or rules.get(rule.rpartition("-")[0]))
+    if rule and not found:
+        raise IbdoctorError(f'there is no rule "{rule}"{suggestion(rule, list(rules))}')
+    with printing():
+        (one_rule(found) if found else rule_list()).show()

@@ -1,0 +1,133 @@
+"""watch."""
+
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from enum import Enum
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from ibdoctor import output
+from ibdoctor.cli.console import Exit, printing
+from ibdoctor.cli.options import finite
+from ibdoctor.collect.sysfs import LIVE
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.watch.lines import Points, json_line
+from ibdoctor.watch.plot import Plot
+from ibdoctor.watch.sampler import Sampler, Window
+
+MOST_SAMPLES = 1_000_000  # in one window
+
+Sink = Callable[[list[Window]], object]
+
+
+class WatchFormat(str, Enum):
+    TERMINAL = "terminal"
+    JSON = "json"
+
+
+def watch(
+    sysfs: Annotated[Path, typer.Option(metavar="DIR", help="Where the devices are.")] = LIVE,
+    sample_ms: Annotated[
+        float, typer.Option(metavar="MS", min=1, max=10_000, callback=finite, help="Time between two reads.")
+    ] = 10,
+    window: Annotated[
+        float, typer.Option(metavar="SECONDS", callback=finite, help="Time that each summary covers.")
+    ] = 10,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop after this many windows.")
+    ] = None,
+    format: Annotated[
+        WatchFormat, typer.Option(help="A table, or a line of JSON per port and window.")
+    ] = WatchFormat.TERMINAL,
+    points: Annotated[
+        Points, typer.Option(help="Each window's summary, its raw points, or both.")
+    ] = Points.SUMMARY,
+    outputs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Save the run: .json or .jsonl, or .html to plot it."
+        ),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="[ADDRESS:]PORT", help="Serve Prometheus metrics; a bare port binds loopback."),
+    ] = None,
+) -> None:
+    """Show this host's traffic bursts, sampled every few milliseconds."""
+    sampler = Sampler(sysfs, sample_ms / 1000, window)
+    if not 1 <= window / sampler.period <= MOST_SAMPLES:
+        raise IbdoctorError(f"--window must hold from 1 to {MOST_SAMPLES:,} samples of --sample-ms")
+    for path in outputs or ():
+        if path.suffix.lower() not in (".html", ".json", ".jsonl"):
+            raise IbdoctorError(f"cannot tell the format of {path}: end its name in .html, .json or .jsonl")
+        output.check_writable(path)
+    signals = []
+
+    def stop(number: int, frame: object) -> None:
+        """Not an exception, so that the last window and the files are finished."""
+        signals.append(number)
+        sampler.stopping = True
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    with ExitStack() as stack:
+        sinks = [_saver(path, points, sampler.period, stack) for path in outputs or ()]
+        if listen:
+            from ibdoctor.watch.exporter import Exporter  # its web server is slow to import
+
+            sinks.append(Exporter(listen).update)
+        with printing(), ExitStack() as screen:
+            sinks.append(_printer(format, points, window, screen))
+            for windows in islice(sampler.windows(), count):
+                for sink in sinks:
+                    sink(windows)
+                sys.stdout.flush()
+    raise typer.Exit(Exit.INTERRUPTED if signal.SIGINT in signals else Exit.OK)
+
+
+def _saver(path: Path, points: Points, period: float, stack: ExitStack) -> Sink:
+    stream = stack.enter_context(output.replacing(path))
+    if path.suffix.lower() != ".html":
+
+        def save(windows: list[Window]) -> None:
+            try:
+                stream.writelines(json_line(window, points).encode() for window in windows)
+            except OSError as error:
+                raise IbdoctorError(f"cannot write {path}: {error.strerror}") from None
+
+        return save
+    plot = Plot(period)
+    stack.callback(lambda: stream.write(plot.page().encode()))
+    return plot.add
+
+
+def _printer(format: WatchFormat, points: Points, window: float, stack: ExitStack) -> Sink:
+    from rich.live import Live
+
+    from ibdoctor.watch.table import point_lines, table
+
+    if format is WatchFormat.JSON:
+        return lambda windows: sys.stdout.writelines(json_line(window, points) for window in windows)
+    console = Console()
+    if sys.stdout.isatty() and points is Points.SUMMARY:
+        waiting = Text(f"Sampling; the first window ends in {window:g} s. Ctrl-C stops.")
+        live = stack.enter_context(Live(waiting, console=console, auto_refresh=False))
+        live.refresh()
+        return lambda windows: live.update(table(windows), refresh=True)
+
+    def show(windows: list[Window]) -> None:
+        if points is not Points.SUMMARY:
+            sys.stdout.writelines(map(point_lines, windows))
+        if points is not Points.RAW:
+            with console.capture() as drawn:
+                console.print(table(windows))
+            print(drawn.get())
+
+    return show

@@ -1,0 +1,110 @@
+"""Asks a Prometheus server. Credentials come from the environment, and are never saved or printed."""
+
+import base64
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from ibdoctor.errors import IbdoctorError
+
+MOST_BYTES = 2**30
+_VARIABLE = "IBDOCTOR_PROMETHEUS_"
+
+
+class QueryFailed(Exception):
+    pass
+
+
+def _secret(name: str) -> str | None:
+    path = os.environ.get(f"{_VARIABLE}{name}_FILE")
+    try:
+        value = Path(path).read_text("utf-8-sig") if path else os.environ.get(_VARIABLE + name, "")
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not text"
+        raise IbdoctorError(f"cannot read the file that {_VARIABLE}{name}_FILE names: {reason}") from None
+    return value.strip("\r\n") or None
+
+
+class Prometheus:
+    def __init__(self, url: str, timeout: float) -> None:
+        try:
+            parts = urlsplit(url)
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise IbdoctorError("--prometheus needs a URL that starts with http:// or https://")
+        if "@" in parts.netloc or parts.query or parts.fragment:
+            raise IbdoctorError(
+                f"--prometheus takes the server's address alone: put credentials in {_VARIABLE}USER and "
+                f"{_VARIABLE}PASSWORD, or {_VARIABLE}TOKEN"
+            )
+        self.url = url.rstrip("/")
+        self._timeout = timeout
+        token, user, password = _secret("TOKEN"), _secret("USER"), _secret("PASSWORD")
+        if token and not (token.isascii() and token.isprintable()):
+            raise IbdoctorError(f"{_VARIABLE}TOKEN holds characters that no token has")
+        basic = user and base64.b64encode(f"{user}:{password or ''}".encode()).decode()
+        self._secrets = [secret for secret in (token, password, basic) if secret]
+        self._authorization = f"Bearer {token.strip()}" if token else basic and f"Basic {basic}"
+
+    def query(self, query: str, time: float) -> list[str]:
+        """The answer as lines of JSON, one per series so that evidence can point at it; or no lines."""
+        try:
+            answer = json.loads(
+                self._fetch(f"{self.url}/api/v1/query?{urlencode({'query': query, 'time': time})}")
+            )
+            series = [json.dumps(entry) for entry in answer["data"]["result"]]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise QueryFailed("its answer is not that of a Prometheus API; check the URL") from None
+        head = '{"status": "success", "data": {"resultType": "vector", "result": ['
+        return [head, *(f"{line}," for line in series[:-1]), series[-1], "]}}"] if series else []
+
+    def _fetch(self, url: str) -> bytes:
+        import http.client
+        import urllib.error
+        import urllib.request
+
+        class StayPut(urllib.request.HTTPRedirectHandler):
+            def redirect_request(self, *arguments: Any) -> None:
+                """Following one would hand the credentials to wherever it points."""
+
+        request = urllib.request.Request(
+            url, headers={"Authorization": self._authorization} if self._authorization else {}
+        )
+        try:
+            with urllib.request.build_opener(StayPut).open(request, timeout=self._timeout) as response:
+                body: bytes = response.read(MOST_BYTES + 1)
+        except urllib.error.HTTPError as error:
+            raise QueryFailed(self._explain(error.code, error.read(2000))) from None
+        except (OSError, http.client.HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            if isinstance(reason, TimeoutError):
+                raise QueryFailed(f"it timed out after {self._timeout:g} s") from None
+            hint = (
+                "; name your CA's certificate in SSL_CERT_FILE" if "CERTIFICATE_VERIFY" in str(reason) else ""
+            )
+            raise QueryFailed(self._scrub(str(reason)) + hint) from None
+        if len(body) > MOST_BYTES:
+            raise QueryFailed(f"its answer is over the limit of {MOST_BYTES >> 20} MiB")
+        return body
+
+    def _explain(self, status: int, body: bytes) -> str:
+        if status in (401, 403):
+            return (
+                f"it refused the credentials (HTTP {status}): set {_VARIABLE}TOKEN, or {_VARIABLE}USER and "
+                f"{_VARIABLE}PASSWORD"
+            )
+        if 300 <= status < 400:
+            return f"it redirects (HTTP {status}): give the final URL"
+        try:
+            return f"HTTP {status}: {self._scrub(str(json.loads(body)['error']))}"
+        except (ValueError, KeyError, TypeError):
+            return f"HTTP {status}"
+
+    def _scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text[:200]

@@ -1,0 +1,108 @@
+"""The one place where external commands run: from an allow-list, with no shell, and with a timeout."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+_PORT = r"-C \w[\w.-]* -P \d+"
+# Whole command lines, because these tools cluster short options and shorten long ones.
+_READS = [
+    "ibstat",
+    "(ibstat|ibnetdiscover|iblinkinfo|ibqueryerrors|sminfo|saquery|vendstat|perfquery) -V",
+    "(ibdiagnet|mlxlink|mstlink) --version",
+    f"(ibnetdiscover|sminfo) {_PORT}",
+    f"iblinkinfo {_PORT} -l",
+    f"ibqueryerrors {_PORT} --threshold-file /dev/null( --skip-sl)?",
+    f"saquery {_PORT} SMIR",
+    rf"vendstat {_PORT} -N \d+",
+    r"ibdiagnet -i \w[\w.-]* -p \d+ --get_phy_info --get_cable_info -o /.*",
+    r"(mlxlink|mstlink) -d lid-\d+,\w[\w.-]*,\d+( -p [\d/]+)? -m -c",
+    "ofed_info -s",
+    r"ethtool -S \w[\w.-]*",
+]
+_CLEARS = rf"perfquery {_PORT} -R \d+ \d+ 0x[0-9a-f]+"
+_PACKAGES = {"ibdiagnet": "ibutils2", "mlxlink": "mft", "mstlink": "mstflint"}
+_AFTER_KILL = 2
+
+
+@dataclass
+class Outcome:
+    arguments: list[str]
+    start: datetime
+    end: datetime
+    status: int | None = None  # None if it did not start or did not finish
+    output: bytes = b""
+    errors: bytes = b""
+    problem: str | None = None  # why there is no status
+    interrupted: bool = False
+
+    @property
+    def text(self) -> str:
+        return (self.output + b"\n" + self.errors).decode(errors="replace")
+
+
+def now() -> datetime:
+    return datetime.now().astimezone()
+
+
+def is_installed(tool: str) -> bool:
+    return shutil.which(tool) is not None
+
+
+def is_allowed(arguments: Sequence[str], may_clear: bool = False) -> bool:
+    # The last argument of ibdiagnet is a folder, which may hold spaces; no other may hold one.
+    words = arguments[:-1] if arguments[0] == "ibdiagnet" and list(arguments[-2:-1]) == ["-o"] else arguments
+    shapes = [*_READS, _CLEARS] if may_clear else _READS
+    if arguments[0] == "ibdiagnet" and len(arguments) not in (2, 9):
+        return False
+    return not any(" " in word for word in words) and any(
+        re.fullmatch(s, " ".join(arguments)) for s in shapes
+    )
+
+
+def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcome:
+    """Ctrl-C comes back as `interrupted`, so that the caller can first save what was printed."""
+    if not is_allowed(arguments, may_clear):
+        raise ValueError(f"not on the allow-list: {arguments}")
+    outcome = Outcome(arguments, now(), now())
+    try:
+        process = subprocess.Popen(
+            arguments, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+    except OSError as error:
+        outcome.problem = _why_not_started(arguments[0], error)
+        return outcome
+    try:
+        outcome.output, outcome.errors = process.communicate(timeout=timeout)
+        outcome.status = process.returncode
+    except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
+        outcome.interrupted = isinstance(stop, KeyboardInterrupt)
+        hung = (
+            f"hung and was stopped after {timeout:g} s: on a very large fabric raise --timeout, else look "
+            "at the local adapter"
+        )
+        outcome.problem = f"{arguments[0]} {'was interrupted' if outcome.interrupted else hung}"
+        outcome.output, outcome.errors = _kill(process)
+    outcome.end = now()
+    return outcome
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    process.kill()
+    try:
+        output, errors = process.communicate(timeout=_AFTER_KILL)
+    except subprocess.TimeoutExpired as stuck:  # in the kernel, or a child of it holds the pipes
+        output, errors = stuck.stdout or b"", stuck.stderr or b""
+    return output or b"", errors or b""
+
+
+def _why_not_started(tool: str, error: OSError) -> str:
+    if not isinstance(error, FileNotFoundError):
+        return f"{tool} cannot be run: {error.strerror}"
+    if os.access(f"/usr/sbin/{tool}", os.X_OK):
+        return f"{tool} (of infiniband-diags) was not found on PATH: add /usr/sbin to PATH, or run with sudo"
+    return f"{tool} was not found: install the {_PACKAGES.get(tool, 'infiniband-diags')} package"

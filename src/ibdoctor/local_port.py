@@ -1,0 +1,90 @@
+"""Chooses the port that a scan goes out through."""
+
+import re
+
+from ibdoctor.collect.diags import LocalPort, explain_failure
+from ibdoctor.collect.runner import Outcome
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.hardware.devices import VIRTUAL_FUNCTIONS
+from ibdoctor.hardware.rates import Phys, State
+from ibdoctor.parsers.records import HostPortRecord
+from ibdoctor.parsers.split import split
+from ibdoctor.words import listing, natural
+
+
+class NoFabric(IbdoctorError):
+    """This host has no InfiniBand at all, which is no fault if the scan is after other hosts."""
+
+
+def _all_ports(ibstat: Outcome) -> list[HostPortRecord]:
+    dumps = split(enumerate(ibstat.output.decode(errors="replace").splitlines(), 1), "ibstat")
+    return [record for dump in dumps for record in dump.host_ports]
+
+
+def infiniband_ports(ibstat: Outcome) -> list[HostPortRecord]:
+    return [
+        r for r in _all_ports(ibstat) if not r.ethernet and re.fullmatch(r"\w[\w.-]*", r.node.at.device or "")
+    ]
+
+
+def _local(record: HostPortRecord) -> LocalPort:
+    at = record.node.at
+    return LocalPort(at.device or "", at.number or 1, at.port_guid)
+
+
+def choose_port(ibstat: Outcome, device: str | None, number: int | None) -> tuple[LocalPort, str | None]:
+    """The port, and where there was a choice, a note that says so."""
+    records = infiniband_ports(ibstat)
+    if not records:
+        raise _no_adapter(ibstat)
+    asked = [r for r in records if device in (None, _local(r).device) and number in (None, _local(r).number)]
+    if not asked:
+        wanted = " ".join(filter(None, [device, f"port {number}" if number else None]))
+        raise IbdoctorError(
+            f"this host has no InfiniBand {wanted}; it has {listing(map(_local, records), 16)}"
+        )
+    up = [record for record in records if record.phys is Phys.LINK_UP]
+    usable = [record for record in asked if record in up]
+    if not usable:
+        states = listing(f"{_local(r)} is down ({r.phys.value if r.phys else 'no link'})" for r in asked)
+        other = f", or use {_flags(up[0])}" if up else ""
+        raise IbdoctorError(
+            f"{states}, so the fabric cannot be reached: check its cable and its switch port{other}"
+        )
+    # A virtual function may not send management packets.
+    best = min(
+        usable,
+        key=lambda r: (
+            r.node.device_id in VIRTUAL_FUNCTIONS,
+            r.state is not State.ACTIVE,
+            natural(str(_local(r))),
+        ),
+    )
+    others = [record for record in up + records if record is not best]
+    if not others:
+        return _local(best), None
+    return _local(best), (
+        f"scanned through {_local(best)}, one of {len(records)} InfiniBand ports here; "
+        f"to see another port's subnet, choose it as in {_flags(others[0])}"
+    )
+
+
+def _flags(record: HostPortRecord) -> str:
+    return f"--ca {_local(record).device} --port {_local(record).number}"
+
+
+def _no_adapter(ibstat: Outcome) -> IbdoctorError:
+    if ibstat.status is None:
+        is_missing = "not found" in (ibstat.problem or "")
+        return (NoFabric if is_missing else IbdoctorError)(ibstat.problem)
+    if _all_ports(ibstat):
+        return NoFabric(
+            "this host has no InfiniBand port: its adapters are in Ethernet mode. "
+            "For the RoCE host rules, give --hosts or --prometheus"
+        )
+    said = f" ({explain_failure(ibstat)})" if ibstat.text.strip() else ""
+    return NoFabric(
+        f"ibstat finds no InfiniBand adapter on this host{said}: run on a host that is on the "
+        "fabric, or load "
+        "the driver (sudo modprobe mlx5_ib). `ibdoctor demo` needs no fabric"
+    )

@@ -1,0 +1,1 @@
+"""The HTML report: these modules lay it out, and the templates draw it."""

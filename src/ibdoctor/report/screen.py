@@ -1,0 +1,89 @@
+"""Wrapped text for a terminal. It takes no markup, so text from a fabric stays text."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+STYLES = {
+    "critical": "bold red",
+    "warning": "bold yellow",
+    "unknown": "bold magenta",
+    "ok": "bold green",
+    "info": "cyan",
+    "failed": "bold red",
+    "passed": "green",
+}
+_PIPED_WIDTH = 80
+_WIDEST = 120
+
+
+class _Paragraph(NamedTuple):
+    lead: Text
+    body: Text
+    is_command: bool = False
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._paragraphs: list[_Paragraph] = []
+
+    def add(self, body: str | Text = "", lead: str | Text = "", style: str = "") -> None:
+        """Later lines of the body hang under its first, clear of the lead."""
+        self._paragraphs.append(
+            _Paragraph(Text(lead, "dim") if isinstance(lead, str) else lead, Text.assemble(body, style=style))
+        )
+
+    def command(self, body: str, lead: str) -> None:
+        """Wraps with backslashes, so that it can still be pasted."""
+        self._paragraphs.append(_Paragraph(Text(lead, "dim"), Text(body), True))
+
+    def heading(self, title: str) -> None:
+        self.add()
+        self.add(title, style="bold")
+
+    def bullets(self, title: str, items: Sequence[str], most: int | None = None) -> None:
+        if items:
+            self.heading(title)
+        for item in items[:most]:
+            self.add(item, "  - ")
+        if most and len(items) > most:
+            self.add(f"and {len(items) - most:,} more: see them with --all, or -o report.html", "    ")
+
+    def plain(self) -> str:
+        return "".join(f"{line.plain}\n" for line in self._lines(Console(), _PIPED_WIDTH))
+
+    def show(self) -> None:
+        if not sys.stdout.isatty():
+            sys.stdout.write(self.plain())
+            return
+        console = Console(color_system=None if os.environ.get("NO_COLOR") else "auto")
+        for line in self._lines(console, min(console.width, _WIDEST)):
+            console.print(line, soft_wrap=True)
+
+    def _lines(self, console: Console, width: int) -> list[Text]:
+        lines = []
+        for lead, body, is_command in self._paragraphs:
+            room = max(20, width - lead.cell_len)
+            parts = _continued(body.plain, room) if is_command else body.wrap(console, room, overflow="fold")
+            for number, part in enumerate(parts):
+                line = Text.assemble(" " * lead.cell_len if number else lead, part)
+                line.rstrip()
+                lines.append(line)
+        return lines
+
+
+def _continued(command: str, room: int) -> list[Text]:
+    lines: list[str] = []
+    for word in command.split(" "):
+        if lines and cell_len(f"{lines[-1]} {word} \\") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return [Text(f"{line} \\") for line in lines[:-1]] + [Text(lines[-1])]

@@ -1,0 +1,245 @@
+"""The steps of a scan: collect, look, and ask again about the suspects. `check` then judges the capture."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ibdoctor.api import Settings, examine, load
+from ibdoctor.collect import hosts, ibdiagnet, runner, sm_log
+from ibdoctor.collect.capture import CaptureWriter
+from ibdoctor.collect.diags import SHORT_TIMEOUT, Diags, explain_failure, locked
+from ibdoctor.collect.files import Progress
+from ibdoctor.collect.prometheus import Prometheus, QueryFailed
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.fabric.fabric import Fabric
+from ibdoctor.fabric.model import Port
+from ibdoctor.hardware.counters import COUNTERS, RESET_BITS, is_saturated
+from ibdoctor.hardware.devices import VENDSTAT_RELIABLE
+from ibdoctor.local_port import NoFabric, choose_port, infiniband_ports
+from ibdoctor.parsers.metrics import QUERY
+from ibdoctor.words import count, listing
+
+MOST_SUSPECTS = 32
+_ASK_AGAIN = {"link-degraded", "link-errors", "link-ber", "link-flapping", "link-init"}
+# Exporters are scraped less often than a scan samples, so their counters are also read this long ago.
+_METRICS_LOOK_BACK = 300
+
+
+@dataclass
+class Request:
+    device: str | None = None
+    port: int | None = None
+    quick: bool = False
+    interval: float = 10
+    timeout: float = 180
+    sm_log: Path | None = None
+    hosts: tuple[str, ...] = ()
+    ssh_config: Path | None = None
+    prometheus: Prometheus | None = None
+    # Asked before counters are cleared. None if they are not to be.
+    confirm_clear: Callable[[str], bool] | None = None
+
+
+class Scan:
+    def __init__(
+        self, request: Request, settings: Settings, capture: CaptureWriter, progress: Progress
+    ) -> None:
+        self._request, self._settings, self._capture, self._progress = request, settings, capture, progress
+        self._reachable = request.hosts
+        self._prometheus = request.prometheus
+        self._local_guids: set[int | None] = set()
+
+    def run(self) -> None:
+        with ExitStack() as held:
+            diags = self._open_fabric(held)
+            fabric = self._discover(diags) if diags else None
+            if self._request.quick:
+                self._capture.absent |= dict.fromkeys(("counters", "log"), "--quick reads link state only")
+            else:
+                self._measure(diags, fabric)
+            self._capture.save_manifest(finished=True)
+
+    def _open_fabric(self, held: ExitStack) -> Diags | None:
+        request, capture = self._request, self._capture
+        self._progress("Running ibstat")
+        ibstat = runner.run(["ibstat"], min(request.timeout, SHORT_TIMEOUT))
+        if ibstat.interrupted:
+            raise KeyboardInterrupt
+        try:
+            port, note = choose_port(ibstat, request.device, request.port)
+        except IbdoctorError as error:
+            if ibstat.output:
+                capture.keep("ibstat", [ibstat])
+            if not (request.hosts or request.prometheus) or request.device or request.confirm_clear:
+                raise
+            lines = capture.notes if isinstance(error, NoFabric) else capture.problems
+            lines.append(f"the fabric itself was not scanned: {error}")
+            return None
+        held.enter_context(locked(port))
+        self._local_guids = {record.node.at.port_guid for record in infiniband_ports(ibstat)}
+        capture.notes += [note] if note else []
+        capture.keep("ibstat", [ibstat], True, explain_failure(ibstat))
+        return Diags(port, capture, request.timeout, self._progress)
+
+    def _discover(self, diags: Diags) -> Fabric:
+        failure = diags.ask("ibnetdiscover", diags.command("ibnetdiscover"), needed=True)
+        if diags.ask("iblinkinfo", diags.command("iblinkinfo", "-l"), needed=True) and failure:
+            raise IbdoctorError(failure)
+        diags.ask("sminfo", diags.command("sminfo"), needed=False)
+        if not self._request.quick:
+            diags.ask("saquery", diags.command("saquery", "SMIR"), needed=False)
+        return self._look()
+
+    def _look(self) -> Fabric:
+        return load([self._capture.folder], self._settings.names).fabric
+
+    def _measure(self, diags: Diags | None, fabric: Fabric | None) -> None:
+        has_sm = not (fabric and fabric.sm_silent)
+        samples = 1
+        counting = diags is not None and diags.sample_counters(samples, has_sm)
+        if diags and counting and self._clear_saturated(diags):
+            samples += 1
+            diags.sample_counters(samples, has_sm)
+        self._query_metrics("earlier", _METRICS_LOOK_BACK)
+        self._sample_hosts(1)
+        end = time.monotonic() + self._request.interval
+        has_phy_data = diags is not None and ibdiagnet.collect(diags)
+        if diags and fabric and not has_phy_data:
+            diags.read_firmware(*_lids_for_vendstat(fabric))
+        if self._request.interval:
+            while (left := end - time.monotonic()) > 0:
+                self._progress(f"Waiting {left:.0f} s for the second counter sample")
+                time.sleep(min(left, 1))
+            if diags and counting:
+                diags.sample_counters(samples + 1, has_sm)
+            self._sample_hosts(2)
+        self._copy_sm_log(fabric)
+        if diags and not has_phy_data and any(map(runner.is_installed, ("mlxlink", "mstlink"))):
+            diags.read_links(self._suspects())
+
+    def _sample_hosts(self, number: int) -> None:
+        capture, request = self._capture, self._request
+        local_name = capture.host.partition(".")[0]
+        is_listed = any(name.partition(".")[0] == local_name for name in request.hosts)
+        samples = [local] if not is_listed and (local := hosts.read_local(capture.host)) else []
+        if self._reachable:
+            self._progress("Reading hosts over ssh")
+            timeout = min(request.timeout, SHORT_TIMEOUT)
+            remote = hosts.read_remote(self._reachable, request.ssh_config, timeout, self._progress)
+            self._reachable = tuple(sample.host for sample in remote if not sample.failure)
+            if bare := [
+                sample.host for sample in remote if number == 1 and not sample.lines and not sample.failure
+            ]:
+                capture.notes.append(f"no RDMA device was found on {listing(bare)}")
+            samples += remote
+        if samples:
+            capture.write(f"hosts-{number}.txt", (sample.text() for sample in samples))
+        self._query_metrics(str(number), 0)
+        capture.save_manifest()
+
+    def _query_metrics(self, name: str, seconds_ago: float) -> None:
+        if not (server := self._prometheus):
+            return
+        self._progress("Asking Prometheus")
+        try:
+            lines = server.query(QUERY, round(time.time() - seconds_ago, 3))
+            if not lines and not seconds_ago:
+                raise QueryFailed("its answer is empty: it has no InfiniBand, RDMA or GPU metrics")
+        except QueryFailed as error:
+            self._capture.problems.append(f"Prometheus at {server.url} gave no evidence: {error}")
+            self._prometheus = None
+            return
+        if lines:
+            self._capture.write(f"prometheus-{name}.json", (f"{line}\n".encode() for line in lines))
+
+    def _clear_saturated(self, diags: Diags) -> bool:
+        """Only what is stuck: other monitoring reads the rest. The first sample keeps the old values."""
+        confirm, capture = self._request.confirm_clear, self._capture
+        if confirm is None:
+            return False
+        stuck = {port: names for port in self._look().ports if (names := _saturated(port))}
+        words = {
+            port: f"{port} ({listing(COUNTERS[name].words for name in names)})"
+            for port, names in stuck.items()
+        }
+        if not stuck:
+            capture.notes.append("no error counter is saturated, so none was cleared")
+            return False
+        if not confirm(
+            f"Clear the saturated counters of {count(len(stuck), 'port')}: {listing(words.values(), 10)}?"
+        ):
+            capture.notes.append(
+                "no counter was cleared, since that was not confirmed; scripts can give --yes"
+            )
+            return False
+        targets = [
+            (port.lid or port.node.lid or 0, port.number, sum(RESET_BITS[name] for name in names))
+            for port, names in stuck.items()
+        ]
+        failures = dict(zip(stuck, diags.clear(targets), strict=True))
+        capture.problems += [f"could not clear {port}: {why}" for port, why in failures.items() if why]
+        if cleared := [words[port] for port, why in failures.items() if not why]:
+            capture.notes.append(
+                f"saturated counters were cleared on {listing(cleared, 20)}, and only growth since "
+                "then is judged; "
+                "ibqueryerrors-1.txt has the old values"
+            )
+        return bool(cleared)
+
+    def _copy_sm_log(self, fabric: Fabric | None) -> None:
+        capture, log = self._capture, self._request.sm_log
+        master = next((sm for sm in fabric.sms if sm.state == "master"), None) if fabric else None
+        if not log and master and master.port_guid not in self._local_guids:
+            capture.absent["log"] = (
+                f"the master subnet manager runs on another host ({master.node or hex(master.port_guid)}), "
+                "so a log here proves nothing: scan there, or copy its log and give --sm-log"
+            )
+            return
+        log = log or (sm_log.find_log(master.port_guid) if master else None)
+        if not log:
+            capture.absent["log"] = "the subnet manager's log was not found: give --sm-log"
+            return
+        self._progress(f"Copying {log}")
+        try:
+            sm_log.copy_log(log, self._settings.config.flaps.hours, capture)
+        except OSError as error:
+            capture.absent["log"] = f"cannot read {error.filename or log}: {error.strerror}; run with sudo"
+            capture.problems += [capture.absent["log"]] if self._request.sm_log else []
+
+    def _suspects(self) -> list[tuple[int, str | None]]:
+        self._progress("Looking for suspect ports")
+        self._capture.save_manifest()
+        faults = examine(
+            [self._capture.folder], Settings(self._settings.config, self._settings.names)
+        ).faults.values()
+        suspects = [
+            fault
+            for fault in faults
+            if fault.rule in _ASK_AGAIN and fault.severity != "info" and fault.on_cable
+        ]
+        ports = [port for fault in suspects for port in fault.ports if port.is_up and port.number]
+        targets = [
+            (lid, port.node.panel.mlxlink_port(port.number) if port.node.is_switch else None)
+            for port in dict.fromkeys(ports)
+            if (lid := port.lid or port.node.lid)
+        ]
+        return targets[:MOST_SUSPECTS]
+
+
+def _saturated(port: Port) -> list[str]:
+    totals = port.counters.totals if port.counters and port.number and (port.lid or port.node.lid) else {}
+    return [name for name in RESET_BITS if is_saturated(name, totals.get(name, 0))]
+
+
+def _lids_for_vendstat(fabric: Fabric) -> tuple[list[int], list[int]]:
+    """Switches and adapters in turn, so that a vendor key on one kind does not make it give up on both."""
+    kinds = [
+        [node for node in nodes if node.device_id in VENDSTAT_RELIABLE]
+        for nodes in (fabric.switches, fabric.adapters)
+    ]
+    ordered = sorted((position, node) for nodes in kinds for position, node in enumerate(nodes))
+    lids = [node.lid for _, node in ordered if node.lid and not node.is_virtual and not node.firmware]
+    managers = {sm.node.lid for sm in fabric.sms if sm.node}
+    return [lid for lid in lids if lid not in managers], [lid for lid in lids if lid in managers]
