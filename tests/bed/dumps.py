@@ -53,10 +53,8 @@ def iblinkinfo(net):
             else f"CA: {device.description}:"
         )
         for port in range(1, device.ports + 1):
-            start = (
-                "      "
-                f"{'' if device.is_switch else f'{device.port_guid(port):#018x} '}{device.lid:6} {port:4}[  ] "
-            )
+            guid = "" if device.is_switch else f"{device.port_guid(port):#018x} "
+            start = f"      {guid}{device.lid:6} {port:4}[  ] "
             if (device.name, port) not in net.peers:
                 phys = "Disabled" if (device.name, port) in net.disabled else " Polling"
                 lines += [

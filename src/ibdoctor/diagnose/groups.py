@@ -82,9 +82,10 @@ def _is_one_bad_link(fault: Fault, rules: set[str]) -> bool:
 
 
 def _devices(fault: Fault) -> list[Hashable]:
-    # Old counts pile up from unrelated events, so they are no sign of a common cause.
-    if not _is_one_bad_link(fault, _PHYSICAL) or fault.tag == "lifetime":
+    if not _is_one_bad_link(fault, _PHYSICAL):
         return []
+    if fault.tag == "lifetime":  # on a switch, old counts pile up from unrelated events
+        return [port.node.host for port in fault.ports if port.node.host]
     hosts = [end for end in fault.ends if isinstance(end, Host)]
     return [*hosts, *(_device(port) for port in fault.ports)]
 

@@ -35,7 +35,12 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
     strays = off_tier_cables(tree)
     if cabling.can_judge:
         cabling.pods = find_pods(tree)
-        strays += [stray for pod in cabling.pods for stray in wrong_uplinks(pod)]
+        strays += [
+            stray
+            for pod in cabling.pods
+            for stray in wrong_uplinks(pod)
+            if stray.port.node not in _idle_leaves(pod, tree)
+        ]
     else:
         strays = [stray for stray in strays if stray.kind == "loop"]
     cabling.strays = [
@@ -56,6 +61,12 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
     _find_gaps(cabling, finder, designs)
     _find_gone(cabling, finder)
     return cabling
+
+
+def _idle_leaves(pod: Pod, tree: Tree) -> list[Node]:
+    """Those still waiting for their hosts, among leaves that have theirs. Their cabling may be provisional."""
+    idle = [member for member in pod.members if pod.tier == 1 and not tree.hosts[member]]
+    return idle if len(idle) < len(pod.members) else []
 
 
 def _place_wrong_uplinks(cabling: Cabling, finder: GapFinder) -> None:
@@ -94,6 +105,8 @@ def _find_gaps(cabling: Cabling, finder: GapFinder, designs: tuple[SwitchDesign,
 def _find_gone(cabling: Cabling, finder: GapFinder) -> None:
     finder.claimed.update(gap.port for gap in cabling.gaps)
     from_above = [gone for pod in cabling.pods for gone in gone_members(pod, finder.free_numbers)]
+    for gone in from_above:  # in a pod that is still being built, a gap is a leaf yet to come
+        gone.doubtful |= 4 * len(_idle_leaves(gone.pod, cabling.tree)) >= len(gone.pod.members)
     for pod in cabling.pods:
         others = [other for other in cabling.pods if other.tier == pod.tier]
         for gone in gone_parents(pod, others, finder.free_numbers):

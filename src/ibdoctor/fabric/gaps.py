@@ -66,7 +66,14 @@ class GapFinder:
             # With no free port on any parent, there is nowhere for a cable to have been.
             if far or insist:
                 gaps.append(Gap(switch.port(number), far, confidence, has, should_have))
-        return sorted(gaps, key=lambda gap: gap.port.number)
+        gaps.sort(key=lambda gap: gap.port.number)
+        # Parallel cables run in the same order at both ends.
+        inferred = [gap for gap in gaps if gap.far and not gap.port.former_peer]
+        fars = sorted(gap.far for gap in inferred if gap.far)
+        for gap in inferred:
+            gap.far = next(far for far in fars if gap.far and far.node is gap.far.node)
+            fars.remove(gap.far)
+        return gaps
 
     def free_numbers(self, switch: Node) -> list[int]:
         wrong = [number for number, port in switch.ports.items() if port in self._stray]

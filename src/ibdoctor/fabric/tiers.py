@@ -222,11 +222,17 @@ def _mark_side_switches(tree: Tree) -> None:
         ):
             side.append(leaf)
     widest = max(len(tree.links_to(spine, 1)) for spine in spines)
+    links = {spine: sum(tree.links_to(spine, 1).values()) for spine in spines}
     for spine in spines:  # a small switch on one or two leaves, which merely looks like a spine
         below = len(tree.links_to(spine, 1))
         hangs = below == 1 < widest or (tree.hosts[spine] and 2 * below <= widest)
-        if hangs and below <= 2 and not tree.links_to(spine, 3) and (tree.hosts[spine] or widest > 3):
+        if (hangs and below <= 2 and not tree.links_to(spine, 3) and (tree.hosts[spine] or widest > 3)) or (
+            tree.hosts[spine] > links[spine]
+            and 4 * links[spine] <= max(links.values())
+            and not tree.links_to(spine, 3)
+        ):
             side.append(spine)
+    side += [leaf for leaf in leaves if leaf not in side and set(tree.links_to(leaf, 2)).issubset(side)]
     if len(side) < len(leaves):
         tree.side.update(side)
         tree.tier |= dict.fromkeys(side, 1)
@@ -237,7 +243,12 @@ def _why_no_tree(tree: Tree) -> str | None:
         return None
     main = [switch for switch in tree.switches if switch not in tree.side]
     hosts = sum(tree.hosts[switch] for switch in tree.switches)
-    if tree.height == 1 or sum(tree.hosts[s] for s in main if tree.tier[s] > 1) >= max(2, 0.3 * hosts):
+    pair = len(tree.switches) == 2 and all(tree.hosts[switch] for switch in tree.switches)
+    if (
+        pair
+        or tree.height == 1
+        or sum(tree.hosts[s] for s in main if tree.tier[s] > 1) >= max(2, 0.3 * hosts)
+    ):
         return "its switches with hosts are cabled to each other"
     if tree.height > MAX_TIERS:
         return f"it would need more than {MAX_TIERS} tiers"

@@ -55,7 +55,9 @@ def parse(lines: Lines, dump: Dump) -> None:
 
 
 def _ends_log(line: str, lines: Lines, dump: Dump) -> bool:
-    continues = re.match(r"\s*(?:\*|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing )", line)
+    continues = re.match(
+        r"\s*(?:\*|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing |Error from |Perhaps )", line
+    )
     return not continues and lines.ends_dump(line, dump)
 
 

@@ -17,7 +17,7 @@ MAX_HOSTS = 50_000
 _PROMPT = re.compile(
     r"(?:\(\S+\) )?(?:\[[\w.-]+@(?P<a>[\w.-]+)[ :][^\]]*\] ?[#$%]|[\w.-]+@(?P<b>[\w.-]+):[^#$%]*[#$%]"
     r"|(?P<c>[\w.-]+):[~/]\S* ?[#$>]|PS [A-Z/][^>]*>|(?:ba)?sh-[\d.]+[#$]|[$%]"
-    r"|#(?= (?:sudo )?(?:ib[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|saquery)\b))(?: "
+    r"|#(?= (?:sudo )?(?:ib(?!doctor)[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|saquery)\b))(?: "
     r"+(?P<command>.*)|$)"
 )
 _DATE = re.compile(

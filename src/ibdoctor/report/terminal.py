@@ -63,8 +63,8 @@ def add_finding(screen: Screen, finding: Finding, number: int, everything: bool)
 
     field("Observed", finding.observed)
     field("Expected", finding.expected)
-    if places := [f"{end.name}: {end.location}" for end in finding.ends if end.location]:
-        field("Where", listing(dict.fromkeys(places)))
+    if places := [f"{end.name} ({end.location})" for end in finding.ends if end.location]:
+        field("Where", listing(dict.fromkeys(places), 2))
     symptoms = finding.symptoms if everything else finding.symptoms[:MOST_SYMPTOMS]
     for position, symptom in enumerate(symptoms):
         field("" if position else "Explains", symptom.title)

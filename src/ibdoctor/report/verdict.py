@@ -11,7 +11,7 @@ from ibdoctor.words import count, listing, ratio_text
 class _Question(NamedTuple):
     title: str
     rests_on: tuple[str, ...]  # it is fully checked only if all of these ran
-    also: tuple[str, ...] = ()  # these can fail it too
+    also: tuple[str, ...] = ()  # a finding of these fails it too
 
 
 _ACCEPTANCE = (
@@ -36,14 +36,17 @@ class Acceptance(NamedTuple):
 
 def acceptance(result: Result) -> list[Acceptance]:
     checks = {check.rule: check for check in result.checks}
+    # Not a mere symptom, nor a host that only ssh could not reach.
+    standing = {
+        f.rule for f in to_fix(result) if f.rule != "node-unresponsive" or any(end.port for end in f.ends)
+    }
     answers = []
     for question in _ACCEPTANCE:
         needed = [checks[rule] for rule in question.rests_on]
         if "plan-mismatch" in question.also and checks["plan-mismatch"].status != "skipped":
             needed = [checks["plan-mismatch"]]  # a plan says more than any inference
-        failed = [rule for rule in question.rests_on + question.also if checks[rule].status == "failed"]
-        if "tree-oversubscribed" in failed and all(f.rule != "tree-oversubscribed" for f in to_fix(result)):
-            failed.remove("tree-oversubscribed")  # it only follows from a slow or missing link
+        failed = [rule for rule in question.rests_on if checks[rule].status == "failed"]
+        failed += [rule for rule in question.also if rule in standing]
         gaps = [_gap(check) for check in needed if check.status == "skipped" or check.judged < check.of]
         if failed:
             answers.append(Acceptance(question.title, "failed", ", ".join(failed)))

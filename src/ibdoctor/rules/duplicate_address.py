@@ -52,7 +52,8 @@ def _same_lid(case: Case) -> list[Fault]:
 def _same_guid(case: Case) -> list[Fault]:
     by_node = defaultdict(list)
     for port, one, other, where in case.fabric.duplicate_guids:
-        by_node[port.node].append((port, one, other, where))
+        if not port.internal:
+            by_node[port.node].append((port, one, other, where))
     faults = [
         Fault(
             "critical",

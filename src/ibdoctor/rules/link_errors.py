@@ -112,11 +112,12 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
         age = f"their age is unknown, and none were added in {duration(seconds)}"
     is_history = port.state is State.DOWN or (not saturated and not grew and (seconds or 0) >= _LONG_QUIET)
     severity: Severity = "info" if is_history else "warning"
+    largest = dict([max(values.items(), key=lambda entry: entry[1])])
     downs = end.counters.totals.get(DOWNED, 0) if end.counters else 0
     check = "ibdoctor scan --clear-counters --interval 600" if saturated else "ibdoctor scan --interval 600"
     return Fault(
         severity,
-        f"{between(port) if port.number else f'Some port of {port}'} has {_words(values, True)} "
+        f"{between(port) if port.number else f'Some port of {port}'} has {_words(largest, True)} "
         "of unknown age",
         port.ends(),
         "; ".join(f"{_words(own, True)} at {where}" for where, own in large.items())

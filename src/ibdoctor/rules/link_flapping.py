@@ -114,5 +114,5 @@ RULE = Rule(
     "host with one port cannot be told from a flap.",
     "Reseat both ends, cross-test, then replace the cable.",
     judge,
-    "ibdoctor scan  # after 24 hours, or check that the last drop's time stays the same",
+    "ibdoctor scan  # a day later",
 )

@@ -1,10 +1,12 @@
 """Links that are physically there but carry nothing."""
 
-from ibdoctor.fabric.model import Port
+from ibdoctor.fabric.model import Host, Port
+from ibdoctor.fabric.naming import host_key
 from ibdoctor.hardware.rates import Phys, State
 from ibdoctor.rules.case import Case
 from ibdoctor.rules.repairs import CABLE, RESEAT, enable_command
 from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, between, identity
+from ibdoctor.words import listing, printable
 
 NO_STATES = Skipped("no port states: run iblinkinfo")
 
@@ -13,7 +15,10 @@ def states(port: Port) -> list[tuple[State, Phys | None]]:
     """What the fabric says of a port, and what its host says."""
     view = port.host_view[0] if port.host_view else None
     seen = [(port.state, port.phys), *([(view.state, view.phys)] if view else [])]
-    return [(state, phys) for state, phys in seen if state and not port.node.is_virtual]
+    # A virtual function is Down whenever its hypervisor says so; only Active tells of the link.
+    return [
+        (state, phys) for state, phys in seen if state and (state is State.ACTIVE or not port.node.is_virtual)
+    ]
 
 
 def waiting_state(port: Port) -> State | None:
@@ -130,7 +135,7 @@ def _disabled(port: Port, case: Case) -> Fault:
 def judge_unresponsive(case: Case) -> Judged | Skipped:
     silent = [port for port in case.fabric.ports if port.peer_silent]
     links = [port for port in case.fabric.cables if port.state and (port.peer or port.peer_silent)]
-    if not links and not silent:
+    if not links and not silent and not case.fabric.unreachable:
         return Skipped("nothing shows which links are up: run iblinkinfo")
     faults = []
     for port in silent:
@@ -152,7 +157,26 @@ def judge_unresponsive(case: Case) -> Judged | Skipped:
                 on_cable=True,
             )
         )
-    return Judged(faults, max(len(links), len(silent)), max(len(links), len(silent)))
+    judged = max(len(links), len(silent), len(case.fabric.unreachable))
+    return Judged(faults + _unreachable_hosts(case), judged, judged)
+
+
+def _unreachable_hosts(case: Case) -> list[Fault]:
+    failures = dict(sorted(case.fabric.unreachable.items()))
+    hosts = [
+        case.fabric.hosts.get(host_key(name)) or Host(printable(name), host_key(name)) for name in failures
+    ]
+    fault = Fault(
+        "warning",
+        f"{listing(hosts, 3)} could not be read over ssh",
+        hosts,
+        listing((f"{name}: {why}" for name, (why, _) in failures.items()), 3),
+        "an answer",
+        [where for _, where in failures.values()],
+        ["Check that these hosts are up, and that ssh reaches them with no question asked"],
+        key="ssh",
+    )
+    return [fault] if hosts else []
 
 
 INIT = Rule(
@@ -161,7 +185,7 @@ INIT = Rule(
     "A link is stuck in Init or Armed",
     "The cable works, but the subnet manager has not configured the port, so it carries no data.",
     "iblinkinfo, ibdiagnet, or a host's own view.",
-    "Any link that is physically up and not Active. Virtual functions are left out. "
+    "Any link that is physically up and not Active. Virtual functions that are not Active are left out. "
     "With no subnet manager, these are symptoms of `sm-missing`.",
     "Update the firmware of the older end, above all across generations.",
     judge_init,
@@ -185,7 +209,7 @@ UNRESPONSIVE = Rule(
     "The switch sees a physical link, but the adapter or switch behind it ignores management "
     "queries: it is hung.",
     'iblinkinfo ("Port not available"), or the time-out lines that discovery prints on standard error.',
-    "Any such port.",
+    "Any such port is critical. Hosts that `scan --hosts`, pdsh or clush could not reach are one warning.",
     "Remove power from the device. A reboot is not enough.",
     judge_unresponsive,
     "ibdoctor scan --quick",

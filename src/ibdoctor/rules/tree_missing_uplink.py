@@ -109,9 +109,13 @@ def _one_plug(gaps: list[Gap]) -> Fault:
     else:
         actions = [f"If there is no cable, connect {listing(map(_route, gaps))}", *CABLE]
     if len(gaps) == 1:
-        title = f"{switch} lacks an uplink: {_route(first)}"
+        title = f"The uplink from {_route(first)} is missing"
     else:
-        title = f"{switch} lacks {len(gaps)} uplinks that share one cage: {listing(map(_route, gaps))}"
+        title = (
+            f"{len(gaps)} uplinks that share one cage are missing, from "
+            f"{listing(dict.fromkeys(gap.port.node for gap in gaps))}"
+        )
+        title += f" to {first.far.node}" if first.far else ""
     return _fault(title, gaps, actions, identity(*(gap.port for gap in gaps)))
 
 

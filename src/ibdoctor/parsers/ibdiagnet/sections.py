@@ -22,6 +22,7 @@ from ibdoctor.parsers.records import (
 )
 from ibdoctor.parsers.sminfo import SM_STATES
 
+_UNAVAILABLE = 2**64 - 2
 _KINDS = {"1": Kind.ADAPTER, "2": Kind.SWITCH, "3": Kind.ROUTER}
 _SPEED_BITS = dict(zip([0x1, 0x2, 0x4, 0x10000, 0x100, 0x200, 0x400, 0x800, 0x1000000], Speed, strict=True))
 _SERIES = {(name + wide).lower(): name + wide for name in counters.COUNTERS for wide in ("", counters.WIDE)}
@@ -158,12 +159,7 @@ class Database:
         rows = 0
         for line, (guid, number), cells in table.nonzero(("nodeguid", "portnum"), list(_SERIES)):
             rows += 1
-            found = {
-                _SERIES[name]: value
-                for name, cell in cells.items()
-                if (value := values.integer(cell)) and value < counters.BROKEN
-            }
-            if found and number != "0":
+            if cells and number != "0" and (found := _sound_counters(cells)):
                 self._dump.counters.append(
                     CounterRecord(self._port(guid, number, line).at, line, found, seconds)
                 )
@@ -180,6 +176,19 @@ class Database:
             )
             event.check = section.partition("_")[2]
             self._dump.events.append(event)
+
+
+def _sound_counters(cells: dict[str, str]) -> dict[str, int]:
+    found = {_SERIES[name]: value for name, cell in cells.items() if (value := values.integer(cell))}
+    for name, value in list(found.items()):
+        if value >= counters.BROKEN:
+            del found[name]
+            # A counter that ran backwards shows as saturated in its narrow twin too.
+            if value != _UNAVAILABLE and counters.is_saturated(
+                narrow := name.removesuffix(counters.WIDE), found.get(narrow, 0)
+            ):
+                del found[narrow]
+    return found
 
 
 @lru_cache(1024)

@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+import ibdoctor
+from tests.bed import dumps, fabrics
+from tests.bed.findings import ROOT, alarms, only
+
+
+@pytest.fixture
+def dump():
+    net = fabrics.two_tier()
+    net.links["leaf02", 22].rate = "4xEDR"
+    return dumps.ibnetdiscover(net)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("[flaps]\ndorps = 3", 'did you mean "drops"'),
+        ("[[waviers]]", 'did you mean "waivers"'),
+        ('require = ["link-bre"]', 'did you mean "link-ber"'),
+        ('[[waivers]]\nrule = "link-ber"', "reason"),
+        ('[[links]]\nrate = "fast"', "4X HDR"),
+        ("[ber]\nraw = 5", "ber.raw"),
+        ("name = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_config_says_what_is_wrong(check, dump, config, message):
+    with pytest.raises(ibdoctor.IbdoctorError, match=message):
+        check(dump, config=config)
+
+
+@pytest.mark.parametrize("selector", ['id = "{id}"', 'rule = "link-degraded"\nnode = "leaf0*"\nport = "2?"'])
+def test_a_waived_finding_stays_visible_and_its_symptoms_stand_alone(check, dump, selector):
+    finding = only(check(dump), "link-degraded")
+    result = check(
+        dump,
+        config=f'[[waivers]]\n{selector.format(id=finding.id)}\nreason = "on order"\nexpires = 2999-01-01',
+    )
+    assert only(result, "tree-oversubscribed").id == finding.symptoms[0].id
+    assert (result.findings[-1].id, result.findings[-1].waived.reason) == (finding.id, "on order")
+
+
+def test_expired_and_unused_waivers_are_reported(check, dump):
+    config = (
+        '[[waivers]]\nrule = "link-degraded"\nreason = "a"\nexpires = 2020-01-01\n[[waivers]]\nrule = '
+        '"link-ber"\nreason = "b"'
+    )
+    result = check(dump, config=config)
+    assert len(alarms(result)) == 1 and "expired" in result.notes[0] and "unused" in result.notes[1]
+
+
+def test_a_required_rule_that_was_skipped_is_no_pass(check):
+    result = check(dumps.ibnetdiscover(fabrics.two_tier()), config='require = ["link-ber"]')
+    assert (result.status, result.complete) == ("unknown", False)
+
+
+def test_a_name_map_renames_without_changing_ids(check, dump):
+    plain = only(check(dump), "link-degraded")
+    named = only(check(dump, names=f'# names\n{plain.ends[0].guid} "rack-7"\n'), "link-degraded")
+    assert (named.id, named.ends[0].name) == (plain.id, "rack-7")
+
+
+def test_every_example_in_the_manual_is_a_valid_config(check, dump):
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/config.md").read_text(), re.DOTALL)
+    assert examples and all(check(dump, config=example).checks for example in examples)
