@@ -67,3 +67,11 @@ def real():
         "set IBDOCTOR_REAL_CAPTURES to the real captures' folder"
     )
     return Path(folder)
+
+
+@pytest.fixture
+def python():
+    """For what only a process of its own can show."""
+    return lambda *arguments, **options: subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+    )

@@ -11,7 +11,7 @@ from ibdoctor.rules.rule import Fault, Subject
 _COVERED = [
     (r"FW_VERSION |FW_CHECK", ("firmware-mismatch",), True),
     (r"SPEED|WIDTH", ("link-degraded",), True),
-    (r"LOGICAL_STATE|LINKS_CHECK|PORT_LID_ZERO", ("link-init", "link-down", "sm-missing"), True),
+    (r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO", ("link-init", "link-down", "sm-missing"), True),
     (r"^PM_|PORTS_COUNTERS", ("link-errors", "link-ber", "link-flapping", "congestion"), True),
     (r"SM_NOT_FOUND", ("sm-missing",), True),
     (r"MANY_MASTERS", ("sm-multiple-masters",), True),

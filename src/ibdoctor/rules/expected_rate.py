@@ -133,7 +133,10 @@ class Expectations:
             if lanes and lanes > rate.lanes:
                 return Expectation(Rate(lanes, rate.speed), reason)
         at_its_widest = bool(hint and not hint.lanes)
-        if wider and not (at_its_widest and not all(end.node.device_id for end in port.ends())):
+        # Without device ids it may be a narrower card, unless the hosts named like it all have the wider one.
+        role = self.rates(port, host_role)
+        has_twins = port.ends()[-1].node.host and role.total() > 2 and role[rate] == 1
+        if wider and (has_twins or not at_its_widest or all(end.node.device_id for end in port.ends())):
             return (
                 Expectation(Rate(wider, rate.speed), LIKE_LINKS, not at_its_widest)
                 if widths[wider] >= same or rate.lanes < 4

@@ -54,7 +54,8 @@ def _classes(slow: dict[Port, Expectation], expectations: Expectations) -> list[
     for grouping in (devices, host_family, host_role):
         groups = defaultdict(list)
         for port in slow:
-            groups[grouping(port), port.rate].append(port)
+            if grouping is devices or port.ends()[-1].node.host:  # nameless hosts are no family
+                groups[grouping(port), port.rate].append(port)
         for (key, rate), ports in groups.items():
             size = expectations.rates(ports[0], grouping).total()
             if rate and 4 * len(ports) >= 3 * size and (len(ports) >= 3 or len(ports) == size > 1):

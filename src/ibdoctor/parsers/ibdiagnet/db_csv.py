@@ -8,6 +8,7 @@ NodeGuid1,PortNum1,NodeGuid2,PortNum2
 import re
 from collections.abc import Iterator
 
+from ibdoctor.parsers import messages
 from ibdoctor.parsers.ibdiagnet.sections import Database
 from ibdoctor.parsers.ibdiagnet.table import Table
 from ibdoctor.parsers.lines import Lines
@@ -24,7 +25,9 @@ def parse(lines: Lines, dump: Dump) -> None:
         if line.startswith("START_"):
             name = line[len("START_") :].strip(" \t,")
             rows = _rows(lines, dump, name)
-            if header := next(rows, None):
+            if header := next(
+                (row for row in rows if not messages.read(row[:400], lines.number, dump)), None
+            ):
                 database.read(name, Table(header, rows, lines, dump))
             for _ in rows:
                 pass

@@ -67,7 +67,7 @@ class Database:
             if "NODES" in self._seen and not dump.problems:
                 dump.damaged("is cut off: it has no LINKS section")
         if dump.problems:
-            dump.sweep = None
+            dump.sweep, dump.sm_silent, dump.lists_every_sm = None, None, False
 
     def _run_info(self, table: Table) -> None:
         for row in table.records():

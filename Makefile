@@ -1,0 +1,35 @@
+# Everything is set up inside .venv. Nothing here installs a system package:
+# opensm on a head node would start a second subnet manager.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs record recall benchmark
+
+demo: .venv/installed
+	$(BIN)/ibdoctor demo --fail-on never -o report.html
+
+test: .venv/installed-test
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed-test .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/installed
+	$(BIN)/python -m scripts.write_docs
+
+record recall benchmark: .venv/installed-test
+	$(BIN)/python -m scripts.$@
+
+# Debian's Python has no ensurepip without python3-venv; the system's pip can fill the environment then.
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install -q pip; }
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	@touch $@

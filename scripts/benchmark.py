@@ -1,0 +1,198 @@
+"""Speed and memory, as ratios of whole processes in one run: python -m scripts.benchmark [NAME...]"""
+
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.bed import dumps, fabrics, ibdiagnet, traffic
+from tests.bed.simulator import Simulator
+
+RUNS = 3
+IBDOCTOR = [sys.executable, "-m", "ibdoctor"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    cpu: float
+
+
+def once(command, output=os.devnull, **options):
+    start = time.perf_counter()
+    with open(output, "wb") as stream:
+        process = subprocess.Popen(list(map(str, command)), stdout=stream, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode in (0, 1), command
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
+
+
+def measure(command, **options):
+    return sorted(once(command, **options) for _ in range(RUNS))[RUNS // 2]
+
+
+def bare(code):
+    return measure([sys.executable, "-c", code])
+
+
+def report(what, value, most, detail):
+    print(
+        f"{'met   ' if value <= most else 'MISSED'} {what}: {value:,.3g} (at most {most:,.4g}); {detail}",
+        flush=True,
+    )
+
+
+def apart(function, *arguments):
+    """A child starts with its parent's peak memory, so large inputs are made in a process of their own."""
+    process = multiprocessing.Process(target=function, args=arguments)
+    process.start()
+    process.join()
+
+
+def collection(folder):
+    tools = ("iblinkinfo", "ibnetdiscover", "ibqueryerrors")
+    with Simulator(fabrics.three_tier(12, 20), folder / "sim") as simulator:
+        simulator.start_sm()
+        collecting = sum(
+            measure([simulator.bin / t], output=folder / t, env=simulator.env).seconds for t in tools
+        )
+    checking = measure([*IBDOCTOR, "check", *(folder / tool for tool in tools)]).seconds
+    report(
+        "4,800 hosts, check / collect", checking / collecting, 0.5, f"{checking:.2f} s and {collecting:.2f} s"
+    )
+
+
+def selene(folder):
+    if "IBDOCTOR_REAL_CAPTURES" not in os.environ:
+        return print("skipped selene: set IBDOCTOR_REAL_CAPTURES")
+    path = Path(os.environ["IBDOCTOR_REAL_CAPTURES"], "ibnetdiscover/selene-compute.txt")
+    checking = measure([*IBDOCTOR, "check", path]).seconds
+    importing = bare("import typer, rich.console, pandas, networkx, jinja2").seconds
+    return report(
+        "selene, check / imports", checking / importing, 1.5, f"{checking:.2f} s and {importing:.2f} s"
+    )
+
+
+def write_subnet(path, pods, half, dump):
+    net = fabrics.three_tier(pods, half)
+    background = dict.fromkeys(net.peers, {"LinkDownedCounter": 3, "PortXmitWait": 912345})  # noqa: RUF024
+    path.write_text(
+        ibdiagnet.db_csv(net, background, full_width=True) if dump == "db_csv" else dumps.ibnetdiscover(net)
+    )
+
+
+def scaling(folder):
+    apart(write_subnet, folder / "tenth", 17, 16, "ibnetdiscover")
+    apart(write_subnet, folder / "full", 44, 32, "ibnetdiscover")
+    tenth, full = (measure([*IBDOCTOR, "check", folder / name]) for name in ("tenth", "full"))
+    report(
+        "48,896 / 5,152 nodes, time",
+        full.seconds / tenth.seconds,
+        12,
+        f"{full.seconds:.1f} s and {tenth.seconds:.2f} s",
+    )
+    report(
+        "48,896 / 5,152 nodes, memory",
+        full.megabytes / tenth.megabytes,
+        12,
+        f"{full.megabytes:.0f} and {tenth.megabytes:.0f} MB",
+    )
+
+
+def db_csv(folder):
+    path = folder / "ibdiagnet2.db_csv"
+    apart(write_subnet, path, 44, 32, "db_csv")
+    checking = measure([*IBDOCTOR, "check", path])
+    reading = bare(f"import csv\nfor row in csv.reader(open({str(path)!r})): pass").seconds
+    size = path.stat().st_size / 1e6
+    report(
+        "db_csv, check / csv.reader",
+        checking.seconds / reading,
+        4,
+        f"{checking.seconds:.1f} s and {reading:.1f} s",
+    )
+    report("db_csv, MB", checking.megabytes, 200 + 2 * size, f"the file has {size:.0f} MB")
+
+
+def write_log(path):
+    """Each second: time-outs towards two of 400 ports, multicast noise, and a sweep. Each minute, a link change."""
+    when, number = datetime(2026, 1, 1), 0
+    with path.open("w") as log:
+        while log.tell() < 10**9:
+            number += 1
+            at, lines = f"{when + timedelta(seconds=number):%b %d %H:%M:%S} {number % 10**6:06} [631C6C0]", []
+            for port in (number % 20 + 1, number % 19 + 1):
+                lines += [
+                    f"{at} 0x01 -> log_send_error: ERR 5411: DR SMP Send completed with error "
+                    "(IB_TIMEOUT) -- dropping",
+                    f"\t\t\tMethod 0x1, Attr 0x11, TID {number:#x}",
+                    f"{at} 0x01 -> Received SMP on a 3 hop path: Initial path = "
+                    f"0,1,{number // 20 % 20 + 21},{port}, Return path  = 0,0,0,0",
+                    f"{at} 0x01 -> sm_mad_ctrl_send_err_cb: ERR 3113: MAD completed in error (IB_TIMEOUT): "
+                    f"SubnGet(NodeInfo), attr_mod 0x0, TID {number:#x}",
+                    f'{at} 0x02 -> log_notice: Reporting Informational Notice "New mcast group created", '
+                    f"MGID:ff12:601b:ffff::1:ff00:{number % 5000:x}",
+                ]
+            if number % 60 == 0:
+                lines += [
+                    f"{at} 0x01 -> log_trap_info: Received Generic Notice type:1 num:128 (Link state "
+                    f"change) Producer:2 (Switch) from LID:{number % 211 + 1} TID:{number:#018x}",
+                    f"{at} 0x02 -> drop_mgr_remove_port: Removed port with GUID:{number % 4001 + 1:#018x} "
+                    f"LID range [900, 900] of node:n{number % 4001} mlx5_0",
+                ]
+            log.write("\n".join([*lines, f"{at} 0x02 -> SUBNET UP", ""]))
+
+
+def opensm_log(folder):
+    path = folder / "opensm.log"
+    write_log(path)
+    checking = measure([*IBDOCTOR, "check", path])
+    reading = bare(f"for line in open({str(path)!r}): pass").seconds
+    report(
+        "1 GB log, check / bare pass",
+        checking.seconds / reading,
+        10,
+        f"{checking.seconds:.1f} s and {reading:.1f} s",
+    )
+    report("1 GB log, MB", checking.megabytes, 300, "streamed")
+
+
+def watch(folder):
+    mbps = 100_000
+    for number in range(8):
+        traffic.make_port(folder / "sys", f"mlx5_{number}")
+    command = [*IBDOCTOR, "watch", "--sysfs", folder / "sys", "--format", "json", "--count"]
+    with traffic.flowing(folder / "sys", mbps):
+        short, long = once([*command, 1]), once([*command, 7], folder / "lines")
+    windows = [json.loads(line) for line in (folder / "lines").read_text().splitlines()]
+    cores = (long.cpu - short.cpu) / (long.seconds - short.seconds)
+    report(
+        "watch, cores for 8 adapters", cores, 0.05, f"{long.cpu / long.seconds:.3f} over 70 s with start-up"
+    )
+    report("watch, MB gained in 60 s", long.megabytes - short.megabytes, 1, f"{long.megabytes:.0f} MB in all")
+    error = max(abs(window["rx_mbps"]["avg"] / mbps - 1) for window in windows)
+    middle = statistics.median(window["rx_mbps"]["p50"] for window in windows)
+    late = sum(window["late"] for window in windows) / 8
+    report(
+        "watch, worst error of an average in %",
+        100 * error,
+        1,
+        f"P50 {middle:,.0f} of {mbps:,} Mb/s, {late:.0f} of 7,000 late",
+    )
+
+
+if __name__ == "__main__":
+    benchmarks = {
+        function.__name__: function for function in (selene, scaling, db_csv, opensm_log, watch, collection)
+    }
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as scratch:
+            benchmarks[name](Path(scratch))

@@ -1,0 +1,21 @@
+"""Writes the pages that come from the code: python -m scripts.write_docs"""
+
+import json
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ibdoctor import Result
+from ibdoctor.report.explain import reference
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def pages():
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | TypeAdapter(Result).json_schema()
+    return {"rules.md": reference(), "report.schema.json": json.dumps(schema, indent=2) + "\n"}
+
+
+if __name__ == "__main__":
+    for name, text in pages().items():
+        (DOCS / name).write_text(text)

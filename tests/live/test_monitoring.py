@@ -1,0 +1,106 @@
+"""What is shipped in contrib, against the real Prometheus, node_exporter and systemd."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.bed import fabrics, free_port, hosts, monitoring, need, wait_for
+from tests.bed.findings import ROOT
+from tests.bed.simulator import Simulator, own_guids
+from tests.bed.traffic import flowing, make_port
+
+CONTRIB = ROOT / "contrib"
+SERVICE = CONTRIB / "systemd/ibdoctor-scan.service"
+
+
+def test_the_alert_rules_pass_their_unit_tests():
+    subprocess.run(
+        [need("promtool", "prometheus"), "test", "rules", CONTRIB / "prometheus/alerts_test.yml"], check=True
+    )
+
+
+def test_systemd_accepts_the_units():
+    command = [
+        need("systemd-analyze", "systemd"),
+        "verify",
+        "--recursive-errors=no",
+        *CONTRIB.glob("systemd/*"),
+    ]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+def test_the_service_keeps_only_the_newest_captures():
+    for name in [*(f"ibdoctor-2026010{day}T000000Z" for day in range(1, 6)), "ibdoctor-baseline"]:
+        hosts.write_tree(Path(name), {"manifest.json": ""})
+    script = re.search(r"ExecStartPre=/bin/sh -c '(.*)'", SERVICE.read_text())[1].replace("$$", "$")
+    subprocess.run(["sh", "-c", f"KEEP=3; {script}"], check=True)
+    assert sorted(path.name[9:17] for path in Path().iterdir()) == ["20260104", "20260105", "baseline"]
+
+
+def test_a_planted_fault_fires_the_alert_and_every_dashboard_query_has_an_answer(tmp_path):
+    net = fabrics.two_tier(base=own_guids())
+    net.links["node012", 1].rate = "1xHDR"
+    (tmp_path / "textfiles").mkdir()
+    with Simulator(net, tmp_path) as simulator:
+        simulator.start_sm().scan("--interval", 0, "-o", "textfiles/ibdoctor.prom")
+    devices = tmp_path / "sys/class/infiniband"
+    make_port(devices)
+    congestion = {f"ports__1__counters__{name}": 5 for name in ("port_xmit_wait", "port_xmit_discards")}
+    hosts.write_tree(devices / "mlx5_0", hosts.adapter_files(net.devices["node001"], **congestion))
+    gpus = monitoring.gpu_page(["node001"], {("node001", 0): 79}) + "".join(
+        f'DCGM_FI_DEV_{name}{{gpu="0",Hostname="node001"}} 40\n'
+        for name in ("FB_USED", "FB_FREE", "GPU_TEMP", "POWER_USAGE")
+    )
+    watch, node = free_port(), f"127.0.0.1:{free_port()}"
+    exporter = [
+        *(need("prometheus-node-exporter", "prometheus-node-exporter"), f"--web.listen-address={node}"),
+        *("--collector.disable-defaults", "--collector.infiniband", f"--path.sysfs={tmp_path}/sys"),
+        *("--collector.textfile", f"--collector.textfile.directory={tmp_path}/textfiles"),
+    ]
+    watcher = [
+        sys.executable,
+        "-m",
+        "ibdoctor",
+        "watch",
+        "--sysfs",
+        devices,
+        "--window",
+        0.5,
+        "--listen",
+        watch,
+    ]
+    with (
+        flowing(devices, 50_000),
+        monitoring.running(exporter, f"http://{node}/metrics"),
+        monitoring.running(watcher, f"http://127.0.0.1:{watch}/metrics"),
+        monitoring.serving(lambda request: gpus) as dcgm,
+        monitoring.prometheus(
+            tmp_path / "prometheus",
+            {"node": node, "watch": f"127.0.0.1:{watch}", "dcgm": dcgm},
+            [CONTRIB / "prometheus/alerts.yml"],
+        ) as url,
+    ):
+        wait_for(lambda: monitoring.query(url, 'ALERTS{alertstate="firing"}'), "the alert")
+        alerts = json.loads(monitoring.get(f"{url}/api/v1/alerts"))["data"]["alerts"]
+        assert [
+            "node012" in alert["annotations"]["summary"] for alert in alerts if alert["state"] == "firing"
+        ] == [True]
+        panels = json.loads((CONTRIB / "grafana/dashboard.json").read_text())["panels"]
+        queries = [
+            target["expr"].replace("$__rate_interval", "1m")
+            for panel in panels
+            for target in panel.get("targets", ())
+        ]
+        assert len(queries) > 20
+        for expression in queries:
+            wait_for(lambda expression=expression: monitoring.query(url, expression), expression, 15)
+        page = monitoring.get(f"http://127.0.0.1:{watch}/metrics")
+        subprocess.run(
+            [need("promtool", "prometheus"), "check", "metrics"], input=page, text=True, check=True
+        )
+        assert (
+            f"0100007F:{watch:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+        )  # listens on loopback
