@@ -1,5 +1,6 @@
 """Speed and memory, as ratios of whole processes in one run: python -m scripts.benchmark [NAME...]"""
 
+import compileall
 import json
 import multiprocessing
 import os
@@ -15,7 +16,6 @@ from typing import NamedTuple
 from tests.bed import dumps, fabrics, ibdiagnet, traffic
 from tests.bed.simulator import Simulator
 
-RUNS = 3
 IBDOCTOR = [sys.executable, "-m", "ibdoctor"]
 
 
@@ -31,16 +31,18 @@ def once(command, output=os.devnull, **options):
         process = subprocess.Popen(list(map(str, command)), stdout=stream, **options)
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode in (0, 1), command
+    assert process.returncode in (0, 1), (command, process.returncode)
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
 
 
-def measure(command, **options):
-    return sorted(once(command, **options) for _ in range(RUNS))[RUNS // 2]
+def best(*commands, runs=3):
+    """Each command's fastest run. They take turns, so that a busy moment of the machine hits them all."""
+    rounds = [[once(command) for command in commands] for _ in range(runs)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
 def bare(code):
-    return measure([sys.executable, "-c", code])
+    return [sys.executable, "-c", code]
 
 
 def report(what, value, most, detail):
@@ -61,10 +63,11 @@ def collection(folder):
     tools = ("iblinkinfo", "ibnetdiscover", "ibqueryerrors")
     with Simulator(fabrics.three_tier(12, 20), folder / "sim") as simulator:
         simulator.start_sm()
-        collecting = sum(
-            measure([simulator.bin / t], output=folder / t, env=simulator.env).seconds for t in tools
-        )
-    checking = measure([*IBDOCTOR, "check", *(folder / tool for tool in tools)]).seconds
+        rounds = []
+        for _ in range(3):
+            costs = [once([simulator.bin / tool], folder / tool, env=simulator.env) for tool in tools]
+            rounds.append((sum(cost.seconds for cost in costs), once([*IBDOCTOR, "check", *map(folder.joinpath, tools)]).seconds))
+    collecting, checking = map(min, zip(*rounds, strict=True))
     report(
         "4,800 hosts, check / collect", checking / collecting, 0.5, f"{checking:.2f} s and {collecting:.2f} s"
     )
@@ -74,8 +77,8 @@ def selene(folder):
     if "IBDOCTOR_REAL_CAPTURES" not in os.environ:
         return print("skipped selene: set IBDOCTOR_REAL_CAPTURES")
     path = Path(os.environ["IBDOCTOR_REAL_CAPTURES"], "ibnetdiscover/selene-compute.txt")
-    checking = measure([*IBDOCTOR, "check", path]).seconds
-    importing = bare("import typer, rich.console, pandas, networkx, jinja2").seconds
+    imports = bare("import typer, rich.console, pandas, networkx, jinja2")
+    checking, importing = (cost.seconds for cost in best([*IBDOCTOR, "check", path], imports, runs=9))
     return report(
         "selene, check / imports", checking / importing, 1.5, f"{checking:.2f} s and {importing:.2f} s"
     )
@@ -92,7 +95,7 @@ def write_subnet(path, pods, half, dump):
 def scaling(folder):
     apart(write_subnet, folder / "tenth", 17, 16, "ibnetdiscover")
     apart(write_subnet, folder / "full", 44, 32, "ibnetdiscover")
-    tenth, full = (measure([*IBDOCTOR, "check", folder / name]) for name in ("tenth", "full"))
+    tenth, full = best(*([*IBDOCTOR, "check", folder / name] for name in ("tenth", "full")))
     report(
         "48,896 / 5,152 nodes, time",
         full.seconds / tenth.seconds,
@@ -110,8 +113,7 @@ def scaling(folder):
 def db_csv(folder):
     path = folder / "ibdiagnet2.db_csv"
     apart(write_subnet, path, 44, 32, "db_csv")
-    checking = measure([*IBDOCTOR, "check", path])
-    reading = bare(f"import csv\nfor row in csv.reader(open({str(path)!r})): pass").seconds
+    checking, (reading, *_) = best([*IBDOCTOR, "check", path], bare(f"import csv\nfor row in csv.reader(open({str(path)!r})): pass"))
     size = path.stat().st_size / 1e6
     report(
         "db_csv, check / csv.reader",
@@ -154,8 +156,7 @@ def write_log(path):
 def opensm_log(folder):
     path = folder / "opensm.log"
     write_log(path)
-    checking = measure([*IBDOCTOR, "check", path])
-    reading = bare(f"for line in open({str(path)!r}): pass").seconds
+    checking, (reading, *_) = best([*IBDOCTOR, "check", path], bare(f"for line in open({str(path)!r}): pass"))
     report(
         "1 GB log, check / bare pass",
         checking.seconds / reading,
@@ -190,6 +191,7 @@ def watch(folder):
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as installing it does
     benchmarks = {
         function.__name__: function for function in (selene, scaling, db_csv, opensm_log, watch, collection)
     }

@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import signal
@@ -53,6 +54,7 @@ def cli(monkeypatch, capsys):
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         with pytest.raises(SystemExit) as stop:
             main()
+        gc.enable()
         for number, handler in handlers.items():
             signal.signal(number, handler)
         return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())

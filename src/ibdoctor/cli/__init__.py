@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -49,6 +51,9 @@ def _options(
 
 
 def main() -> None:
+    # What a command builds lives until the process ends, and collecting it on the way out can take seconds.
+    gc.disable()
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")

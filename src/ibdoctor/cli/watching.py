@@ -1,5 +1,6 @@
 """watch."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -61,6 +62,7 @@ def watch(
     ] = None,
 ) -> None:
     """Show this host's traffic bursts, sampled every few milliseconds."""
+    gc.enable()  # this command runs for days
     sampler = Sampler(sysfs, sample_ms / 1000, window)
     if not 1 <= window / sampler.period <= MOST_SAMPLES:
         raise IbdoctorError(f"--window must hold from 1 to {MOST_SAMPLES:,} samples of --sample-ms")

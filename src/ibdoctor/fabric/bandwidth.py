@@ -68,6 +68,8 @@ def host_gbps(switch: Node) -> float:
 
 
 def _design_gbps(port: Port, best: Rate) -> float:
+    if port.rate == best:
+        return best.gbps
     models = [end.node.model for end in (port, far_port(port))]
     speed = min([best.speed, *(model.top for model in models if model)])
     return max(gbps(port), Rate(best.lanes, speed).gbps)

@@ -64,7 +64,7 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
 
 
 def _idle_leaves(pod: Pod, tree: Tree) -> list[Node]:
-    """Those still waiting for their hosts, among leaves that have theirs. Their cabling may be provisional."""
+    """Those still waiting for hosts, among leaves that have theirs. Their cabling may be provisional."""
     idle = [member for member in pod.members if pod.tier == 1 and not tree.hosts[member]]
     return idle if len(idle) < len(pod.members) else []
 

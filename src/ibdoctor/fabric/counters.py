@@ -52,8 +52,8 @@ def merge_counters(
     )
     _cover(ordered, fabric)
     for port, series in _by_port(ordered).items():
-        _total(port, series)
         for run in _runs(series):
+            _total(port, run)
             if len(run) > 1 and _order_is_known(run):
                 _subtract(port, run, fabric.coverage)
     for run in _runs([sample for sample in ordered if sample.dump.sweep]):
@@ -133,6 +133,8 @@ def _order_is_known(run: list[Sample]) -> bool:
 
 
 def _merge_twins(values: dict[str, int]) -> dict[str, int]:
+    if not any(name.endswith(WIDE) for name in values):
+        return values  # not copied: a full subnet has a quarter of a million of these
     merged: dict[str, int] = {}
     for name, value in values.items():
         name = name.removesuffix(WIDE)
@@ -141,19 +143,18 @@ def _merge_twins(values: dict[str, int]) -> dict[str, int]:
     return merged
 
 
-def _total(port: Port, series: list[Sample]) -> None:
-    for run in _runs(series):
-        for sample in run[-1:] if len(run) > 1 and _order_is_known(run) and run[0].dump.sweep else run:
-            if port not in sample.values:
-                continue
-            values, line = sample.values[port]
-            if port.counters is None:
-                port.counters = Counters(Where(sample.dump.file, line), _merge_twins(values))
-                continue
-            if not port.counters.totals:
-                port.counters.where = Where(sample.dump.file, line)
-            for name, value in _merge_twins(values).items():
-                port.counters.totals[name] = max(value, port.counters.totals.get(name, 0))
+def _total(port: Port, run: list[Sample]) -> None:
+    for sample in run[-1:] if len(run) > 1 and _order_is_known(run) and run[0].dump.sweep else run:
+        if port not in sample.values:
+            continue
+        values, line = sample.values[port]
+        if port.counters is None:
+            port.counters = Counters(Where(sample.dump.file, line), _merge_twins(values))
+            continue
+        if not port.counters.totals:
+            port.counters.where = Where(sample.dump.file, line)
+        known = port.counters.totals
+        port.counters.totals = known | {n: max(v, known.get(n, 0)) for n, v in _merge_twins(values).items()}
 
 
 def _subtract(port: Port, run: list[Sample], coverage: Coverage) -> None:

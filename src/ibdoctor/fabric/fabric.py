@@ -128,14 +128,14 @@ class Fabric:
         found = next((self.by_guid[guid] for guid in guids if guid in self.by_guid), None)
         return found or self.by_title.get(other.title)  # a replacement keeps the name, not the GUID
 
-    def graph(self, switches_only: bool = False) -> networkx.MultiGraph[Node]:
+    def graph(self) -> networkx.MultiGraph[Node]:
         """Nodes and cables; each edge's `port` is the cable's first end."""
         import networkx  # slow to import, and `--help` and `explain` have no need of it
 
         graph: networkx.MultiGraph[Node] = networkx.MultiGraph()
-        graph.add_nodes_from(self.switches if switches_only else self.switches + self.adapters)
+        graph.add_nodes_from(self.switches + self.adapters)
         for port in self.links:
-            if port.peer and (port.peer.node.is_switch or not switches_only):
+            if port.peer:
                 graph.add_edge(port.node, port.peer.node, port=port)
         return graph
 

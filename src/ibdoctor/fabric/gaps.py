@@ -102,6 +102,7 @@ class GapFinder:
         siblings = [member for member in pod.members if member is not switch]
         own = pod.uplinks[switch]
         far_numbers = Counter(far_port(port).number for port in own)
+        in_use = Counter(number for parent in pod.parents for number in self._downlinks[parent])
         scores: list[tuple[float, Node, int]] = []
         for parent in pod.parents:
             if parent is avoid or not (free := self.free_numbers(parent)):
@@ -114,9 +115,7 @@ class GapFinder:
             below = self._downlinks[parent]
             first, last = min(below, default=0), max(below, default=0)
             for candidate in free:
-                used_by_peers = sum(candidate in self._downlinks[other] for other in pod.parents) / len(
-                    pod.parents
-                )
+                used_by_peers = in_use[candidate] / len(pod.parents)
                 beside = switch in (below.get(candidate - 1), below.get(candidate + 1))
                 column = min(1, 2 * far_numbers[candidate] / len(pod.parents))
                 hole = first < candidate < last

@@ -5,7 +5,7 @@ from ibdoctor.fabric.index import Index, describe
 from ibdoctor.fabric.model import Port, Where
 from ibdoctor.fabric.sources import epoch
 from ibdoctor.hardware.rates import State
-from ibdoctor.parsers.records import Dump, PortRecord
+from ibdoctor.parsers.records import Address, Dump, PortRecord
 from ibdoctor.words import count
 
 # Where dumps disagree the later one wins; without times, the one that knows more about a link.
@@ -40,7 +40,7 @@ def merge_links(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
         for port, record in zip(ports, dump.ports, strict=True):
             where = Where(dump.file, record.line)
             _update(port, record, where)
-            if not record.peer:
+            if not record.peer or (port in linked and _is_mirror(port.peer, record.peer)):
                 continue
             peer = index.port(record.peer, where)
             if port.peer is not peer:
@@ -57,6 +57,11 @@ def merge_links(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
             f"{moved[0][0]} and {moved[0][1]} disagree about where {count(len(moved), 'cable end')} "
             "go, so they are of different times or fabrics; check them apart, or use --baseline"
         )
+
+
+def _is_mirror(peer: Port | None, at: Address) -> bool:
+    """Most formats print a link from both ends, and the second row names nothing new."""
+    return peer is not None and peer.number == at.number and peer.node.key == at.node_guid
 
 
 def _update(port: Port, record: PortRecord, where: Where) -> None:

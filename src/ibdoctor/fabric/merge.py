@@ -23,6 +23,8 @@ def merge(all_dumps: list[Dump], name_map: dict[int, str], fabric: Fabric) -> li
     index = Index(dumps)
     merge_links(dumps, index, fabric)
     for dump in dumps:
+        dump.ports = []  # the largest part of a dump, and now merged
+    for dump in dumps:
         for record in dump.counters:
             if record.values and not record.at.device and (record.at.node_guid or record.at.port_guid):
                 index.node(record.at, Where(dump.file, record.line))
@@ -38,7 +40,8 @@ def merge(all_dumps: list[Dump], name_map: dict[int, str], fabric: Fabric) -> li
         if record.values
     ]
     for dump, record, _ in counters:
-        hosts.note_users(record.at.host, dump, record.users)
+        if record.users:
+            hosts.note_users(record.at.host, dump, record.users)
     _merge_readings(dumps, index, finder)
     _borrow_stale_cables(all_dumps, index)
     _finish_nodes(index, name_map, fabric)
@@ -143,20 +146,17 @@ def _number_subnets(fabric: Fabric) -> None:
     from networkx.utils import UnionFind
 
     subnets: UnionFind[object] = UnionFind()
-    pairs = {(port.node, port.peer.node) for port in fabric.links if port.peer}
+    pairs = [(port.node, port.peer.node) for port in fabric.links if port.peer]
     for one, other in pairs:
-        if one.is_switch == other.is_switch:
+        if one.is_switch == other.is_switch and subnets[one] is not subnets[other]:
             subnets.union(one, other)
     for switch in fabric.switches:
         if switch.chassis:
             subnets.union(switch, switch.chassis)
     numbers: dict[object, int] = {}
-    for node in (
-        *fabric.switches,
-        *(end.node for port in fabric.links for end in port.ends() if not port.node.is_switch),
-    ):
+    for node in (*fabric.switches, *(node for pair in pairs if not pair[0].is_switch for node in pair)):
         node.subnet = numbers.setdefault(subnets[node], len(numbers))
-    for switch, other in sorted(pairs):
+    for switch, other in pairs:
         if other.subnet is None:
             other.subnet = switch.subnet
     fabric.subnet_count = len(numbers)

@@ -22,6 +22,10 @@ from ibdoctor.parsers.records import (
 from ibdoctor.words import guid_text
 
 
+# Looking a member up on its enum is slow, and these are asked for millions of times.
+_SWITCH, _NOT_UP, _PLANE = Kind.SWITCH, (None, State.DOWN), Rate(1, Speed.XDR)
+
+
 class Where(NamedTuple):
     file: str
     line: int
@@ -78,7 +82,7 @@ class Node:
 
     @property
     def is_switch(self) -> bool:
-        return self.kind is Kind.SWITCH
+        return self.kind is _SWITCH
 
     @property
     def is_virtual(self) -> bool:
@@ -172,25 +176,28 @@ class Port:
     @property
     def is_up(self) -> bool:
         return self.peer is not None or (
-            self.state not in (None, State.DOWN) and self.phys is not Phys.DISABLED
+            self.state not in _NOT_UP and self.phys is not Phys.DISABLED
         )
 
     @property
     def on_backplane(self) -> bool:
-        return bool(self.peer and share_backplane(self.node, self.peer.node))
+        return bool(self.node.module and self.peer and share_backplane(self.node, self.peer.node))
 
     @property
     def is_plane(self) -> bool:
-        return self.rate == Rate(1, Speed.XDR)
+        return self.rate == _PLANE
 
     def ends(self) -> tuple[Port, ...]:
         """This port's cable: the switch end first, and always in the same order."""
         peer = self.peer or self.former_peer
         if peer is None:
             return (self,)
-        if self.node.is_switch != peer.node.is_switch:
-            return (self, peer) if self.node.is_switch else (peer, self)
-        return (self, peer) if self < peer else (peer, self)
+        here, there = self.node, peer.node
+        if (here.kind is _SWITCH) != (there.kind is _SWITCH):
+            is_first = here.kind is _SWITCH
+        else:
+            is_first = here.order < there.order or (here.order == there.order and self.number < peer.number)
+        return (self, peer) if is_first else (peer, self)
 
     def cage(self) -> tuple[object, ...]:
         """Equal for the ports that go down together when one plug is pulled."""

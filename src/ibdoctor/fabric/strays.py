@@ -47,6 +47,7 @@ def wrong_uplinks(pod: Pod) -> list[Stray]:
     allowed = max(shape, default=0) if regular else None
     if not regular and len(pod.members) <= 3 and sum(shape) % len(pod.parents) == 0:
         allowed = max(even.values())
+    usual_links = {parent: _usual_links(pod, parent) for parent in pod.parents}
     strays = []
     for member in pod.members:
         wrong = [Stray(port, "pod") for port in pod.uplinks[member] if far_node(port) not in pod.parents]
@@ -54,7 +55,7 @@ def wrong_uplinks(pod: Pod) -> list[Stray]:
         lacks = any(spread[parent] < min(shape, default=0) for parent in pod.parents)
         if allowed and len(pod.uplinks[member]) <= sum(shape):
             for parent in pod.parents:
-                usual = max(allowed, _usual_links(pod, parent))
+                usual = max(allowed, usual_links[parent])
                 if spread[parent] > usual and (lacks or len(set(shape)) > 1):
                     wrong += [
                         Stray(port, "spine")

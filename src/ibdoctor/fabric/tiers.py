@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 from statistics import median
 
 from ibdoctor.fabric.fabric import Fabric
@@ -66,7 +68,8 @@ def find_trees(fabric: Fabric, roots: tuple[str, ...]) -> list[Tree]:
                 hosts[switch] += 1
             elif port.peer and port.peer.node is not switch:
                 near[switch][port.peer.node] += 1
-    parts = sorted(sorted(part) for part in networkx.connected_components(fabric.graph(switches_only=True)))
+    # Only neighbours matter here, and a simple graph is much quicker to build than one of every cable.
+    parts = sorted(sorted(part) for part in networkx.connected_components(networkx.from_dict_of_lists(near)))
     trees = [Tree(part, near, hosts) for part in parts]
     for tree in trees:
         named = [switch for switch in tree.switches if any(switch.matches(pattern) for pattern in roots)]
@@ -155,7 +158,8 @@ def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
 
 def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[Node]) -> list[Node]:
     """A switch one hop past the spines is a core, or a leaf with few hosts or none."""
-    verdicts = {switch: _looks_above(tree, switch, number) for switch in candidates}
+    below = {switch: list(tree.links_to(switch, number - 1)) for switch in tree.switches if switch in tree.tier}
+    verdicts = {switch: _looks_above(tree, switch, number, below) for switch in candidates}
     above = [switch for switch in candidates if verdicts[switch]]
     # Where its links cannot tell, the spine's port can: spines use the same port numbers for going up.
     up_ports = {
@@ -175,7 +179,7 @@ def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[No
     return [] if mostly_filled or 2 * len(served) < len(tree.at(number)) else sorted(above)
 
 
-def _looks_above(tree: Tree, switch: Node, number: int) -> bool | None:
+def _looks_above(tree: Tree, switch: Node, number: int, below: dict[Node, list[Node]]) -> bool | None:
     children = tree.links_to(switch, number)
     if all(share_backplane(switch, child) for child in children):
         return True
@@ -184,8 +188,8 @@ def _looks_above(tree: Tree, switch: Node, number: int) -> bool | None:
         for child in children
     ):
         return False  # a director's spine chips are above its ports
-    shared = Counter(lower for child in children for lower in tree.links_to(child, number - 1))
-    twin = max(sorted(shared), key=shared.__getitem__, default=None)
+    shared = Counter(chain.from_iterable(below[child] for child in children))
+    twin = max(sorted(shared, key=attrgetter("order")), key=shared.__getitem__, default=None)
     if twin is None or 4 * shared[twin] < 3 * len(children):
         return True  # it joins pods
     twins_parents = len(tree.links_to(twin, number))

@@ -31,15 +31,16 @@ _Handler = Callable[[str], None]
 def parse(lines: Lines, dump: Dump) -> None:
     log = _Log(lines)
     handlers: dict[str, _Handler | None] = {}
-    stamp = ""
+    stamp = "\n"  # the last entry's second; no line holds this one
     for line in lines:
         prefix, arrow, message = line.partition(" -> ")
-        if not arrow or (prefix[:15] != stamp and not log.set_time(prefix)):
-            # Entries run on over several lines, most of them indented.
-            if not line.startswith(("\t", " " * 8)) and _ends_log(line, lines, dump):
-                break
-            continue
-        stamp = prefix[:15]
+        if not arrow or stamp not in prefix:
+            if not arrow or not log.set_time(prefix):
+                # Entries run on over several lines, most of them indented.
+                if not line.startswith(("\t", " " * 8)) and _ends_log(line, lines, dump):
+                    break
+                continue
+            stamp = prefix[:15]
         message = message.partition("TID")[0]
         try:
             handler = handlers[message]

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from datetime import datetime
 from functools import lru_cache
 
@@ -40,6 +41,7 @@ def guid(text: str | None) -> int | None:
         return None
 
 
+@lru_cache(2**16)
 def lid(text: str | None) -> int | None:
     """0 and 65535 both mean that none is assigned."""
     value = integer(text)

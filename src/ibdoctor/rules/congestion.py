@@ -5,7 +5,7 @@ from ibdoctor.fabric.model import Node, Port, Where
 from ibdoctor.hardware.counters import DISCARDS, WAIT
 from ibdoctor.hardware.rates import Speed
 from ibdoctor.rules.case import Case
-from ibdoctor.rules.growth import NO_WINDOW, steady_windows
+from ibdoctor.rules.growth import NO_WINDOW, steady_windows, windows
 from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, identity
 from ibdoctor.words import count
 
@@ -23,7 +23,7 @@ def judge(case: Case) -> Judged | Skipped:
     coverage = case.fabric.coverage
     if not coverage.seconds:
         return Skipped(case.fabric.absent.get("counters", NO_WINDOW))
-    stalls = {port: stall for port in case.fabric.ports if port.counters and (stall := _stall(port))}
+    stalls = {port: stall for port in case.fabric.ports if windows(port) and (stall := _stall(port))}
     by_switch: dict[Node, list[Port]] = defaultdict(list)
     for port in sorted(stalls, key=lambda port: (-stalls[port].discards, -stalls[port].share)):
         by_switch[port.node].append(port)

@@ -32,11 +32,12 @@ def configured(port: Port, rules: tuple[LinkRate, ...]) -> LinkRate | None:
 
 def devices(port: Port) -> tuple[object, ...]:
     """Links are alike if they join the same kinds of device in one subnet."""
-    ends = [
-        (end.node.is_switch, end.node.device_id or 0, not end.node.is_switch and end.node.psid)
-        for end in port.ends()
-    ]
-    return port.subnet, port.on_backplane, *(sorted(ends) if ends[-1][0] else ends)
+    ends = port.ends()
+    one, other = ends[0].node, ends[-1].node
+    ids = one.device_id or 0, other.device_id or 0
+    if other.is_switch:
+        return one.subnet, port.on_backplane, len(ends), min(ids), max(ids)
+    return one.subnet, one.is_switch, len(ends), *ids, other.psid
 
 
 def host_family(port: Port) -> tuple[object, ...]:
@@ -58,6 +59,7 @@ class Expectations:
         for port, key in self._keys.items():
             if port.rate:
                 self._alike[key][port.rate] += 1
+        self._sound: set[object] = set()
         self._groups: dict[object, dict[object, Counter[Rate]]] = {}
 
     def rates(self, port: Port, grouping: Callable[[Port], object]) -> Counter[Rate]:
@@ -77,8 +79,15 @@ class Expectations:
             return Expectation(wanted, "the config says so") if wanted.gbps > rate.gbps else None
         if (before := self._earlier.get(port)) and before.gbps > rate.gbps:
             return Expectation(before, "it ran at that in the baseline")
+        # Among like links at one full-width rate, only what the ports say of themselves can differ.
+        peer = port.peer or port
+        is_plain = rate.lanes >= 4 and len(self.rates(port, devices)) == 1
+        kind = is_plain and (self._keys[port], port.hint, port.enabled, peer.hint, peer.enabled)
+        if kind in self._sound:
+            return None
         lanes, speed = self._lanes(port, rate), self._speed(port, rate)
         if not lanes and not speed:
+            self._sound.update([kind] if kind else [])
             return None
         found = [part for part in (speed, lanes) if part]
         wanted = Rate((lanes.rate if lanes else rate).lanes, (speed.rate if speed else rate).speed)

@@ -39,7 +39,7 @@ def judge(case: Case) -> Judged | Skipped:
 
 
 def _is_down(port: Port) -> bool:
-    return any(
+    return (port.state is State.DOWN or port.host_view is not None) and any(
         state is State.DOWN and phys not in (Phys.DISABLED, Phys.LINK_UP) for state, phys in states(port)
     )
 

@@ -42,9 +42,10 @@ def judge(case: Case) -> Judged | Skipped:
 
 
 def _has_physical_errors(port: Port) -> bool:
-    totals = port.counters.totals if port.counters else {}
-    return any(totals.get(name) for name in PHYSICAL) or any(
-        n in w.growth for w in windows(port) for n in PHYSICAL
+    if port.counters is None:
+        return False
+    return any(map(port.counters.totals.get, PHYSICAL)) or any(
+        name in window.growth for window in port.counters.windows for name in PHYSICAL
     )
 
 

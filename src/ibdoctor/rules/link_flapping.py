@@ -16,7 +16,7 @@ def judge(case: Case) -> Judged | Skipped:
     drops = find_drops(timeline, flaps.hours) if timeline and not timeline.blind else []
     faults = [_from_log(found, case) for found in drops if len(found.times) >= flaps.drops]
     logged = {port for fault in faults for port in fault.ports}
-    counted = dict.fromkeys(port.ends()[0] for port in fabric.ports if port.counters and port not in logged)
+    counted = dict.fromkeys(port.ends()[0] for port in fabric.ports if windows(port) and port not in logged)
     faults += [fault for port in counted if (fault := _from_counters(port, case))]
     links = max(len(fabric.cables), len(faults), 1)
     if timeline and not timeline.blind:

@@ -13,8 +13,9 @@ NO_STATES = Skipped("no port states: run iblinkinfo")
 
 def states(port: Port) -> list[tuple[State, Phys | None]]:
     """What the fabric says of a port, and what its host says."""
-    view = port.host_view[0] if port.host_view else None
-    seen = [(port.state, port.phys), *([(view.state, view.phys)] if view else [])]
+    if port.host_view is None:
+        return [(port.state, port.phys)] if port.state else []
+    seen = [(port.state, port.phys), (port.host_view[0].state, port.host_view[0].phys)]
     # A virtual function is Down whenever its hypervisor says so; only Active tells of the link.
     return [
         (state, phys) for state, phys in seen if state and (state is State.ACTIVE or not port.node.is_virtual)
@@ -23,13 +24,11 @@ def states(port: Port) -> list[tuple[State, Phys | None]]:
 
 def waiting_state(port: Port) -> State | None:
     """The state of a link that is physically up but not Active."""
-    found = (
-        state
-        for end in port.ends()
-        for state, phys in states(end)
-        if state is not State.ACTIVE and phys is Phys.LINK_UP
-    )
-    return next(found, None)
+    for end in (port, port.peer or port):
+        for state, phys in states(end):
+            if state is not State.ACTIVE and phys is Phys.LINK_UP:
+                return state
+    return None
 
 
 def stated_links(case: Case) -> list[Port]:
@@ -92,7 +91,8 @@ def judge_disabled(case: Case) -> Judged | Skipped:
     disabled = [
         port
         for port in ports
-        if any(phys is Phys.DISABLED for _, phys in states(port)) and not is_unsplit_half(port)
+        if (port.phys is Phys.DISABLED or port.host_view)
+        and any(phys is Phys.DISABLED for _, phys in states(port)) and not is_unsplit_half(port)
     ]
     faults = [
         _disabled(port, case)

@@ -1,6 +1,7 @@
 """The sections of db_csv that describe nodes, links and counters."""
 
 import re
+import sys
 from functools import lru_cache
 
 from ibdoctor.hardware import counters
@@ -26,6 +27,9 @@ _UNAVAILABLE = 2**64 - 2
 _KINDS = {"1": Kind.ADAPTER, "2": Kind.SWITCH, "3": Kind.ROUTER}
 _SPEED_BITS = dict(zip([0x1, 0x2, 0x4, 0x10000, 0x100, 0x200, 0x400, 0x800, 0x1000000], Speed, strict=True))
 _SERIES = {(name + wide).lower(): name + wide for name in counters.COUNTERS for wide in ("", counters.WIDE)}
+
+
+_guid = lru_cache(64)(values.guid)  # a switch's rows follow each other
 
 
 class Database:
@@ -84,8 +88,8 @@ class Database:
     def _port(self, guid: str, number: str, line: int) -> PortRecord:
         record = self._ports.get((guid, number))
         if record is None:
-            at = Address(values.port_number(number), values.guid(guid))
-            record = self._ports[guid, number] = PortRecord(at, line)
+            at = Address(values.port_number(number), _guid(guid))
+            record = self._ports[sys.intern(guid), sys.intern(number)] = PortRecord(at, line)
         return record
 
     def _read_nodes(self, table: Table) -> None:

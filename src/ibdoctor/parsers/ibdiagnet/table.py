@@ -10,7 +10,7 @@ from ibdoctor.parsers import messages
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import Dump
 
-_CHUNK = 20_000
+_CHUNK = 10_000
 
 
 class Table:
