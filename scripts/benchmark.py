@@ -66,7 +66,12 @@ def collection(folder):
         rounds = []
         for _ in range(3):
             costs = [once([simulator.bin / tool], folder / tool, env=simulator.env) for tool in tools]
-            rounds.append((sum(cost.seconds for cost in costs), once([*IBDOCTOR, "check", *map(folder.joinpath, tools)]).seconds))
+            rounds.append(
+                (
+                    sum(cost.seconds for cost in costs),
+                    once([*IBDOCTOR, "check", *map(folder.joinpath, tools)]).seconds,
+                )
+            )
     collecting, checking = map(min, zip(*rounds, strict=True))
     report(
         "4,800 hosts, check / collect", checking / collecting, 0.5, f"{checking:.2f} s and {collecting:.2f} s"
@@ -113,7 +118,9 @@ def scaling(folder):
 def db_csv(folder):
     path = folder / "ibdiagnet2.db_csv"
     apart(write_subnet, path, 44, 32, "db_csv")
-    checking, (reading, *_) = best([*IBDOCTOR, "check", path], bare(f"import csv\nfor row in csv.reader(open({str(path)!r})): pass"))
+    checking, (reading, *_) = best(
+        [*IBDOCTOR, "check", path], bare(f"import csv\nfor row in csv.reader(open({str(path)!r})): pass")
+    )
     size = path.stat().st_size / 1e6
     report(
         "db_csv, check / csv.reader",
@@ -125,7 +132,7 @@ def db_csv(folder):
 
 
 def write_log(path):
-    """Each second: time-outs towards two of 400 ports, multicast noise, and a sweep. Each minute, a link change."""
+    """Each second: time-outs towards two of 400 ports, noise, and a sweep. Each minute, a link change."""
     when, number = datetime(2026, 1, 1), 0
     with path.open("w") as log:
         while log.tell() < 10**9:

@@ -16,7 +16,7 @@ WORDS_PER_MEGABIT = 10**6 // 32
 
 
 class Clock:
-    """`traffic` gives the words received by each moment. `stalls` lengthens the sleeps that end at given ticks."""
+    """`traffic` gives the words received by each moment. `stalls` and `events` happen at given ticks."""
 
     def __init__(self, counters, traffic, stalls=None, events=None):
         self.counters, self.traffic, self.stalls, self.events = counters, traffic, stalls or {}, events or {}

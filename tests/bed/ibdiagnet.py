@@ -1,4 +1,4 @@
-"""Prints a described fabric as ibdiagnet 2 would. Written from the format's description, not from its output."""
+"""Prints a described fabric as ibdiagnet 2 would, going by the format's description alone."""
 
 SPEED_BITS = {
     "SDR": 1,
@@ -15,9 +15,10 @@ WIDTH_BITS = {"1": 1, "2": 16, "4": 2}
 KEY = "0x1122334455667788"
 DATE = "2026-01-15 10:00:00 UTC +0000"
 
-_ERRORS = """LinkDownedCounter LinkErrorRecoveryCounter SymbolErrorCounter PortRcvRemotePhysicalErrors PortRcvErrors
-PortXmitDiscards PortRcvSwitchRelayErrors ExcessiveBufferOverrunErrors LocalLinkIntegrityErrors
-PortRcvConstraintErrors PortXmitConstraintErrors VL15Dropped PortXmitWait""".split()  # noqa: SIM905
+_ERRORS = """LinkDownedCounter LinkErrorRecoveryCounter SymbolErrorCounter PortRcvErrors
+PortRcvRemotePhysicalErrors PortXmitDiscards PortRcvSwitchRelayErrors ExcessiveBufferOverrunErrors
+LocalLinkIntegrityErrors PortRcvConstraintErrors PortXmitConstraintErrors
+VL15Dropped PortXmitWait""".split()  # noqa: SIM905
 _TRAFFIC = [f"Port{kind}" for kind in ("XmitData", "RcvData", "XmitPkts", "RcvPkts")]
 _COUNTERS = [
     *_ERRORS,
@@ -25,7 +26,10 @@ _COUNTERS = [
     *(f"{name}Extended" for name in _TRAFFIC),
     *(f"{name}Ext" for name in _ERRORS),
 ]
-_PORT_COLUMNS = "NodeGuid,PortGuid,PortNum,MKey,LID,LinkWidthActv,LinkWidthEn,LinkSpeedEn,LinkSpeedActv,PortPhyState,PortState,FECActv"
+_PORT_COLUMNS = (
+    "NodeGuid,PortGuid,PortNum,MKey,LID,LinkWidthActv,LinkWidthEn,LinkSpeedEn,LinkSpeedActv,"
+    "PortPhyState,PortState,FECActv"
+)
 
 
 def section(name, header, rows):
@@ -53,8 +57,9 @@ def db_csv(net, totals=None, deltas=None, extra="", masters=("node001",), date=D
     def port_row(name, port):
         device, (lanes, speed) = net.devices[name], net.links[name, port].rate.split("x")
         state = 4 if net.links[name, port].state == "Active" else 2
+        rate = f"{WIDTH_BITS[lanes]},19,{enabled},{SPEED_BITS[speed]}"
         lid = 0 if device.is_switch else device.lid
-        return f"{key(net, name, port)},{KEY},{lid},{WIDTH_BITS[lanes]},19,{enabled},{SPEED_BITS[speed]},5,{state},4"
+        return f"{key(net, name, port)},{KEY},{lid},{rate},5,{state},4"
 
     def counter_rows(values, traffic):
         background = {name: traffic for name in _COUNTERS if name.startswith(tuple(_TRAFFIC))}
@@ -71,7 +76,8 @@ def db_csv(net, totals=None, deltas=None, extra="", masters=("node001",), date=D
                 "NODES",
                 "NodeDesc,NumPorts,NodeType,SystemImageGUID,NodeGUID,DeviceID",
                 (
-                    f'"{d.description}",{d.ports},{1 + d.is_switch},{d.system_guid:#018x},{d.guid:#018x},{d.device_id}'
+                    f'"{d.description}",{d.ports},{1 + d.is_switch},'
+                    f"{d.system_guid:#018x},{d.guid:#018x},{d.device_id}"
                     for d in devices
                 ),
                 13,

@@ -28,7 +28,7 @@ def trial(seed, folder):
     rng = random.Random(seed)
     net = _fabric(rng, seed)
     shape = f"{2 + seed % 2} tiers, {len(net.devices)} nodes"
-    # One thing to each leaf: two faults on one device are rightly one finding. The first holds the subnet manager.
+    # One thing to each leaf, since many on one are rightly one finding. The first has the subnet manager.
     leaves = rng.sample(net.named("leaf")[1:], 9)
 
     def link(towards):

@@ -1,12 +1,13 @@
 """The real tools and the real subnet manager, on simulated fabrics."""
 
 import json
+import shutil
 import signal
 
 import pytest
 
 import ibdoctor
-from tests.bed import fabrics, wait_for
+from tests.bed import fabrics, hosts, wait_for
 from tests.bed.findings import alarms, counts, of_rule, only, ports, status
 from tests.bed.planting import trial
 from tests.bed.simulator import Simulator, own_guids
@@ -70,6 +71,14 @@ def test_the_log_of_a_master_elsewhere_proves_nothing(small):
         ("node001 mlx5_0", 1),
     ]
     assert not of_rule(result, "sm-no-standby")
+
+
+def test_a_hung_tool_is_stopped_and_what_it_printed_is_kept(small):
+    script = f'[ "$1" = -V ] && exit\necho "ibwarn: stuck"\nexec {shutil.which("sleep")} 100'
+    hosts.write_program(small.start_sm().bin / "ibqueryerrors", script)
+    run, result = scanned(small, "--timeout", 3)
+    assert run.returncode == 3 and "ibqueryerrors hung" in result.problems[0] and counts(result) == (10, 48, 96)
+    assert (small.folder / "capture/ibqueryerrors-1.txt").read_text() == "ibwarn: stuck\n"
 
 
 def test_quick_reads_no_counters(small):

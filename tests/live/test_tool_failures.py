@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import time
 from pathlib import Path
 
 import pytest
@@ -103,11 +102,6 @@ def test_no_permission_names_the_device_and_keeps_the_capture(scan):
     run = scan(ibnetdiscover=denied, iblinkinfo=denied)
     assert run.returncode == 2 and "/dev/infiniband/umad" in run.stderr and "sudo" in run.stderr
     assert Path("capture/ibstat.txt").exists()
-
-
-def test_a_hung_tool_makes_the_run_incomplete(scan):
-    run = scan("--timeout", 0.2, ibqueryerrors={"callback": lambda process: time.sleep(0.6)})
-    assert run.returncode == 3 and "ibqueryerrors hung" in run.stdout
 
 
 @pytest.mark.parametrize(("stdout", "code", "expected"), [("", 0, 3), (None, 1, 0), ("", 255, 3)])

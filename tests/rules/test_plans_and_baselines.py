@@ -116,3 +116,14 @@ def test_a_bad_cable_that_was_only_unplugged_or_not_looked_at_is_not_fixed(check
 def test_a_baseline_of_another_fabric_is_refused(check, net):
     with pytest.raises(ibdoctor.IbdoctorError, match="another fabric"):
         check(dumps.ibnetdiscover(net), baseline=[dumps.ibnetdiscover(fabrics.two_tier(base=1 << 40))])
+
+
+def test_sharp_nodes_are_no_hosts_and_upset_no_comparison(check):
+    net = fabrics.two_tier(ports=41)
+    for switch in net.named("leaf"):
+        node = net.devices[net.host(f"sharp-{switch}", switch, 41, device_id=0xCF09)]
+        node.guid, node.description = net.devices[switch].guid + 8, "Mellanox Technologies Aggregation Node"
+    before, ends = dumps.ibnetdiscover(net), net.ends("leaf05", 22)
+    net.cut("leaf05", 22)
+    result = check(dumps.ibnetdiscover(net), baseline=[before])
+    assert (ports(only(result, "link-down")), result.summary.adapters) == (ends, 48)

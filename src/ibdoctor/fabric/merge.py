@@ -129,10 +129,11 @@ def _borrow_stale_cables(dumps: list[Dump], index: Index) -> None:
 
 def _finish_nodes(index: Index, name_map: dict[int, str], fabric: Fabric) -> None:
     nodes = sorted(_nodes(index), key=lambda node: (isinstance(node.key, str), node.key))
-    for order, node in enumerate(nodes):
-        node.order = order
     classify(node for node in nodes if node.kind is None or (node.is_switch and not fabric.has_topology))
     give_names(nodes, name_map)
+    # A node's order is its place in `fabric.nodes`, so those that are left out of it come last.
+    for order, node in enumerate(sorted(nodes, key=lambda node: node.kind is Kind.AGGREGATION)):
+        node.order = order
     for host in fabric.hosts.values():
         host.nodes.sort()
     fabric.hosts = dict(sorted(fabric.hosts.items()))

@@ -21,7 +21,6 @@ from ibdoctor.parsers.records import (
 )
 from ibdoctor.words import guid_text
 
-
 # Looking a member up on its enum is slow, and these are asked for millions of times.
 _SWITCH, _NOT_UP, _PLANE = Kind.SWITCH, (None, State.DOWN), Rate(1, Speed.XDR)
 
@@ -175,9 +174,7 @@ class Port:
 
     @property
     def is_up(self) -> bool:
-        return self.peer is not None or (
-            self.state not in _NOT_UP and self.phys is not Phys.DISABLED
-        )
+        return self.peer is not None or (self.state not in _NOT_UP and self.phys is not Phys.DISABLED)
 
     @property
     def on_backplane(self) -> bool:

@@ -158,7 +158,9 @@ def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
 
 def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[Node]) -> list[Node]:
     """A switch one hop past the spines is a core, or a leaf with few hosts or none."""
-    below = {switch: list(tree.links_to(switch, number - 1)) for switch in tree.switches if switch in tree.tier}
+    below = {
+        switch: list(tree.links_to(switch, number - 1)) for switch in tree.switches if switch in tree.tier
+    }
     verdicts = {switch: _looks_above(tree, switch, number, below) for switch in candidates}
     above = [switch for switch in candidates if verdicts[switch]]
     # Where its links cannot tell, the spine's port can: spines use the same port numbers for going up.

@@ -2,7 +2,6 @@
 
 import math
 import re
-from functools import lru_cache
 from datetime import datetime
 from functools import lru_cache
 

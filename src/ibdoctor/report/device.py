@@ -17,7 +17,7 @@ from ibdoctor.report.inventory import pcie_text
 from ibdoctor.report.screen import STYLES, Screen
 from ibdoctor.result import Finding
 from ibdoctor.rules.rule import Subject
-from ibdoctor.words import count, duration, guid_text, listing, printable
+from ibdoctor.words import count, duration, guid_text, listing, natural, printable
 
 MOST_DEVICES = 32
 
@@ -58,7 +58,7 @@ def find(name: str, fabric: Fabric) -> list[Node]:
 
 def describe(name: str, port_name: str | None, diagnosis: Diagnosis) -> Screen:
     fabric, result = diagnosis.case.fabric, diagnosis.result
-    nodes = find(name, fabric)
+    nodes = sorted(find(name, fabric), key=lambda node: natural(node.title))
     ports = {node: _ports(node, port_name) for node in nodes}
     if port_name and not any(ports.values()):
         raise IbdoctorError(f'{listing(nodes)}: there is no port "{port_name}"')
@@ -158,5 +158,6 @@ def _readings(port: Port) -> list[str]:
         )
     if port.module:
         cable = port.module[0]
-        facts.append(f"cable {verdict.cable_text(cable.vendor, cable.part, cable.serial, cable.length)}")
+        age = ", as an older run saw it" * port.module_is_stale
+        facts.append(f"cable {verdict.cable_text(cable.vendor, cable.part, cable.serial, cable.length)}{age}")
     return list(filter(None, facts))

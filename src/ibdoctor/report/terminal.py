@@ -81,4 +81,4 @@ def add_finding(screen: Screen, finding: Finding, number: int, everything: bool)
         for position, line in enumerate(finding.accept.split("\n")):
             field("" if position else "If meant", line)
     if finding.evidence:
-        field("Evidence", verdict.evidence_text(finding, 20 if everything else 1))
+        field("Evidence", verdict.evidence_text(finding, 20 if everything else 2))

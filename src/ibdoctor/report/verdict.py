@@ -63,7 +63,9 @@ def acceptance(result: Result) -> list[Acceptance]:
 
 def _gap(check: Check) -> str:
     return (
-        f"no {check.rule}" if check.status == "skipped" else f"{check.rule} {check.judged:,} of {check.of:,}"
+        f"{check.rule} not run"
+        if check.status == "skipped"
+        else f"{check.rule} {check.judged:,} of {check.of:,}"
     )
 
 
@@ -153,7 +155,8 @@ def end_text(end: End) -> str:
 
 
 def evidence_text(finding: Finding, most: int = 4) -> str:
-    return listing((f"{evidence.file}:{evidence.line}" for evidence in finding.evidence), most)
+    places = [f"{evidence.file}:{evidence.line}" for evidence in finding.evidence]
+    return ", ".join(places[:most]) + " and more" * (len(places) > most)
 
 
 def cable_text(vendor: str | None, part: str | None, serial: str | None, length: str | None) -> str:

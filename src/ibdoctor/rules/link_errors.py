@@ -126,7 +126,7 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
         + f": {age}",
         f"fewer than {case.config.errors.lifetime:,} errors since the counters were last cleared",
         [own.counters.where for own in large if own.counters],
-        [f"See whether they still grow under load: {check}", *link_steps(port)],
+        [f"Have an admin see whether they still grow under load: {check}", *link_steps(port)],
         on_cable=True,
         tag="lifetime",
         weight=sum(values.values()),

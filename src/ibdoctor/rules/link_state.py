@@ -92,7 +92,8 @@ def judge_disabled(case: Case) -> Judged | Skipped:
         port
         for port in ports
         if (port.phys is Phys.DISABLED or port.host_view)
-        and any(phys is Phys.DISABLED for _, phys in states(port)) and not is_unsplit_half(port)
+        and any(phys is Phys.DISABLED for _, phys in states(port))
+        and not is_unsplit_half(port)
     ]
     faults = [
         _disabled(port, case)
