@@ -141,10 +141,15 @@ def test_a_failed_ibstat_is_incomplete(read):
     assert [read(f"ibstat/a100-{name}.txt").status for name in ("ibpanic", "all-active")] == ["unknown", "ok"]
 
 
-@pytest.mark.parametrize("pattern", ["ibdiagnet2/*", "ibnetdiscover/*", "iblinkinfo/*1switch*", "ibnetdiscover-p/plafrim.txt"])
+@pytest.mark.parametrize(
+    "pattern", ["ibdiagnet2/*", "ibnetdiscover/*", "iblinkinfo/*1switch*", "ibnetdiscover-p/plafrim.txt"]
+)
 def test_a_fabric_matches_its_own_plan_and_is_its_own_baseline(real, cli, pattern):
     for path in real.glob(pattern):
         cli("export", "plan", path, "-o", "plan.csv")
         result = ibdoctor.check(path, plan="plan.csv", baseline=path)
-        assert (status(result, "plan-mismatch").status, status(result, "plan-mismatch").judged > 0) == ("passed", True)
+        assert (status(result, "plan-mismatch").status, status(result, "plan-mismatch").judged > 0) == (
+            "passed",
+            True,
+        )
         assert {finding.change for finding in result.findings} <= {"persisting"}, path.name

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from ibdoctor.collect.files import Progress, read_paths
-from ibdoctor.collect.text import decode, read_side_file
+from ibdoctor.collect.text import read_side_file, side_text
 from ibdoctor.config import Config, parse_config
 from ibdoctor.diagnose.diagnosis import Diagnosis, diagnose
 from ibdoctor.errors import IbdoctorError
@@ -78,14 +78,16 @@ def read_settings(
     progress: Progress = _quiet,
 ) -> Settings:
     settings = Settings(
-        parse_config(decode(read_side_file(config)), str(config), list(all_rules())) if config else Config(),
-        parse_name_map(decode(read_side_file(name_map)), str(name_map)) if name_map else {},
+        parse_config(side_text(read_side_file(config)), str(config), list(all_rules()))
+        if config
+        else Config(),
+        parse_name_map(side_text(read_side_file(name_map)), str(name_map)) if name_map else {},
     )
     if plan:
         data = read_side_file(plan)
         is_workbook = data.startswith(b"PK\x03\x04")
         settings.plan = (
-            parse_xlsx(data, str(plan)) if is_workbook else parse_csv(decode(data), str(plan)),
+            parse_xlsx(data, str(plan)) if is_workbook else parse_csv(side_text(data), str(plan)),
             plan.name,
         )
     if baseline:

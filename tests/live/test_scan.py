@@ -77,7 +77,9 @@ def test_a_hung_tool_is_stopped_and_what_it_printed_is_kept(small):
     script = f'[ "$1" = -V ] && exit\necho "ibwarn: stuck"\nexec {shutil.which("sleep")} 100'
     hosts.write_program(small.start_sm().bin / "ibqueryerrors", script)
     run, result = scanned(small, "--timeout", 3)
-    assert run.returncode == 3 and "ibqueryerrors hung" in result.problems[0] and counts(result) == (10, 48, 96)
+    assert (
+        run.returncode == 3 and "ibqueryerrors hung" in result.problems[0] and counts(result) == (10, 48, 96)
+    )
     assert (small.folder / "capture/ibqueryerrors-1.txt").read_text() == "ibwarn: stuck\n"
 
 

@@ -147,3 +147,12 @@ def test_a_duplicate_lid_but_not_an_unassigned_one(check):
 
 def test_active_ports_alone_do_not_prove_a_subnet_manager(check):
     assert status(check(dumps.iblinkinfo(fabrics.two_tier())), "sm-missing").status == "skipped"
+
+
+def test_on_split_ports_2x_is_a_design_unless_the_other_half_is_4x(check):
+    net = fabrics.two_tier(hosts=16, ports=80)
+    for name in net.named("node"):
+        net.links[name, 1].rate = "2xHDR"
+    assert not alarms(check(dumps.ibnetdiscover(net)))
+    net.links["leaf02", 45].rate = "2xHDR"
+    assert ports(only(check(dumps.ibnetdiscover(net)), "link-degraded")) == net.ends("leaf02", 45)

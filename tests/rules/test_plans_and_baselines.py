@@ -127,3 +127,17 @@ def test_sharp_nodes_are_no_hosts_and_upset_no_comparison(check):
     net.cut("leaf05", 22)
     result = check(dumps.ibnetdiscover(net), baseline=[before])
     assert (ports(only(result, "link-down")), result.summary.adapters) == (ends, 48)
+
+
+def test_a_dead_leaf_is_one_finding_with_a_plan_and_a_baseline(check, net):
+    before, planned = dumps.ibnetdiscover(net), plan(net)
+    net.remove("leaf03")
+    only(check(dumps.ibnetdiscover(net), baseline=[before], plan=planned), "node-missing")
+
+
+def test_a_rail_swap_that_a_dead_leaf_hides_is_not_fixed(check):
+    net = fabrics.rail_optimised()
+    net.swap(("gpu005 mlx5_1", 1), ("gpu005 mlx5_2", 1))
+    before = dumps.ibnetdiscover(net)
+    net.remove("leaf02")
+    assert check(dumps.ibnetdiscover(net), baseline=[before]).fixed == ()

@@ -119,3 +119,18 @@ def test_a_flood_is_one_finding_with_its_route_resolved(log, judge):
         log.add(ago, "Received SMP on a 2 hop path: Initial path = 0,1,5, Return path  = 0,0,0", "0x01")
     finding = only(judge(), "sm-log-errors")
     assert "399 times" in finding.title and ("leaf01", 5) in ports(finding)
+
+
+def test_a_cable_that_flapped_and_is_down_now_is_not_blamed_on_its_twin(log, judge):
+    net, end = log.net, ("leaf02", 24)
+    far = net.cut(*end)
+    for ago in (300, 299, 200, 199, 100, 99, 50):
+        log.trap(ago, "leaf02"), log.trap(ago, far[0])
+    assert ports(only(judge(), "link-flapping")) == {end, far}
+
+
+def test_a_host_that_keeps_restarting_is_one_finding(log, judge):
+    for ago in range(20, 260, 20):
+        for name in log.net.named("gpu003"):
+            log.bounce(ago, name)
+    assert [(end.name, end.port) for end in only(judge(), "link-flapping").ends] == [("gpu003", None)]

@@ -246,3 +246,88 @@ def test_hosts_with_all_adapters_on_one_leaf_have_no_rails(check):
         for port in range(8):
             net.host(f"gpu{number}{port // 2}", leaf, port + 1, f"mlx5_{port % 2}")
     assert not of_rule(check(dumps.ibnetdiscover(net)), "rail-miswired")
+
+
+@pytest.mark.parametrize("spine", range(1, 9))
+def test_any_dead_spine_of_the_uneven_tree_is_one_finding(check, spine):
+    net = fabrics.three_hundred()
+    before, facing = dumps.ibnetdiscover(net), {far for _, far in net.cabled(f"spine0{spine}")}
+    net.remove(f"spine0{spine}")
+    for baseline in (None, [before]):
+        assert ports(only(check(dumps.ibnetdiscover(net), baseline=baseline), "node-missing")) == facing
+
+
+def test_spare_ports_beside_the_uplinks_are_no_dead_spine(check):
+    net = fabrics.two_tier(6, 4, 16, 16)
+    net.cut("leaf04", 22)
+    only(check(dumps.ibnetdiscover(net)), "tree-missing-uplink")
+
+
+def test_a_spine_that_lost_most_links_is_one_finding(check):
+    net = fabrics.three_hundred()
+    lost = {net.cut("spine03", port) for port, _ in net.cabled("spine03")[6:]}
+    finding = only(check(dumps.ibnetdiscover(net)), "tree-missing-uplink")
+    assert "spine03" in finding.title and lost <= ports(finding)
+
+
+def test_a_dead_spine_between_leaves_and_cores_is_one_finding(check):
+    net = fabrics.three_tier(5, 4)
+    net.remove("spine006")
+    assert len(only(check(dumps.ibnetdiscover(net)), "node-missing").ends) == 8
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_swap_in_the_uneven_tree_shows_by_position(check, seed):
+    rng, net = random.Random(seed), fabrics.three_hundred()
+    one, other = (
+        rng.choice(net.between(leaf, spine))
+        for leaf, spine in zip(
+            rng.sample(net.named("leaf"), 2), rng.sample(net.named("spine"), 2), strict=True
+        )
+    )
+    net.swap(one, other)
+    assert ports(only(check(dumps.ibnetdiscover(net)), "tree-miswired")) == net.ends(*one) | net.ends(*other)
+
+
+def test_a_host_cable_swapped_with_an_uplink(check):
+    net = fabrics.two_tier()
+    net.swap(("node011", 1), ("leaf01", 23))
+    assert {("node011", 1), ("leaf02", 3), ("leaf01", 23), ("spine02", 1)} == ports(
+        only(check(dumps.ibnetdiscover(net)), "tree-miswired")
+    )
+
+
+def test_a_wrong_cable_between_the_only_two_leaves_explains_their_oversubscription(check):
+    net = fabrics.two_tier(2, 2, 8, 8)
+    net.cut("leaf01", 21), net.cut("leaf02", 28), net.connect("leaf01", 21, "leaf02", 28)
+    only(check(dumps.ibnetdiscover(net)), "tree-miswired")
+
+
+def test_an_empty_leaf_module_of_a_director_is_no_core(check):
+    net = fabrics.two_tier(6, 4, 20, 20)
+    for name in net.named("leaf") + net.named("spine"):
+        net.devices[name].system_guid = net.base
+        net.devices[name].description = f"MF0;director:MCS8500/{name[0].upper()}{name[-2:]}/U1"
+    for name in net.named("node")[100:]:
+        net.remove(name)
+    result = check(dumps.ibnetdiscover(net))
+    assert (result.status, [tier.switches for tier in result.summary.tiers]) == ("ok", [6, 4])
+
+
+def test_a_dead_last_leaf_shows_by_the_rail_that_its_hosts_lack(check):
+    net = fabrics.rail_optimised()
+    (
+        net.remove("gpu001"),
+        net.remove("gpu001 mlx5_1"),
+        net.remove("gpu001 mlx5_2"),
+        net.remove("gpu001 mlx5_3"),
+    )
+    net.remove("leaf08")
+    only(check(dumps.ibnetdiscover(net)), "node-missing")
+
+
+def test_most_of_a_rail_s_hosts_gone_is_one_finding_on_its_leaf(check):
+    net = fabrics.rail_optimised()
+    for port in range(1, 7):
+        net.cut("leaf02", port)
+    assert only(check(dumps.ibnetdiscover(net)), "link-down").ends[0].name == "leaf02"

@@ -57,6 +57,11 @@ def read_side_file(path: Path) -> bytes:
     return data
 
 
+def side_text(data: bytes) -> str:
+    """Without the code fence that comes along when a config is copied from a chat or a wiki."""
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", re.sub(r"\r\n?", "\n", decode(data)))
+
+
 def decode(data: bytes) -> str:
     if encoding := _wide_encoding(data):
         return data.decode(encoding, "ignore").translate(_INVISIBLE)

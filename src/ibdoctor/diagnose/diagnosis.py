@@ -13,6 +13,7 @@ from ibdoctor.diagnose.summary import summarise
 from ibdoctor.diagnose.waivers import Waivers
 from ibdoctor.diagnose.work_orders import Site
 from ibdoctor.fabric.fabric import Fabric
+from ibdoctor.fabric.model import Port
 from ibdoctor.result import Check, Finding, Result, Source
 from ibdoctor.rules import all_rules
 from ibdoctor.rules.case import Case
@@ -23,6 +24,7 @@ from ibdoctor.words import printable
 
 SCHEMA_VERSION = 1
 _NO_LINK = {"link-down", "node-missing", "node-unresponsive", "link-disabled", "tree-missing-uplink"}
+_CABLING = {"tree-miswired", "rail-miswired", "tree-missing-uplink"}
 _LEFTOVERS = {"unused": unused_ports, "minor": minor_errors}
 
 
@@ -148,11 +150,21 @@ def _fixed(
             continue
         ports = [case.fabric.same_port(port) for port in fault.ports] if fault.on_cable else []
         unseen = any(port is None for port in ports) and not case.is_whole
-        if finding.rule in skipped or unseen or (case.fabric.problems and not ports):
+        untouched = finding.rule in _CABLING and ports and not _was_recabled(fault, ports)
+        if finding.rule in skipped or unseen or untouched or (case.fabric.problems and not ports):
             notes.append(f"not checked again, so not known to be fixed: {finding.title}")
         elif not any(port in troubled for port in ports):
             fixed.append(finding)
     return tuple(fixed), notes
+
+
+def _was_recabled(fault: Fault, now: list[Port | None]) -> bool:
+    """Another fault can hide a cabling fault, which only a new link mends, or pulling a stray cable."""
+    for before, port in zip(fault.ports, now, strict=True):
+        old, new = (end.peer.identity if end and end.peer else None for end in (before, port))
+        if old != new and (new or fault.rule == "tree-miswired"):
+            return True
+    return False
 
 
 def _fabric_name(fabric: Fabric) -> str:

@@ -46,6 +46,7 @@ _CAUSED_BY = {
     "congestion": {"link-degraded", "pcie-degraded"},
     "link-errors": {"link-errors", "link-ber"},
     "link-down": {"node-missing"},
+    "link-flapping": {"link-down"},
     "sm-log-errors": {"node-unresponsive", "node-missing", "link-flapping"},
     "rdma-transport-errors": _BAD_LINK,
     "rdma-congestion": {"pcie-degraded"},

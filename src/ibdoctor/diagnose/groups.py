@@ -105,7 +105,7 @@ def _on_one_device(device: Hashable, members: list[Fault]) -> Fault | None:
         name, first, key = device.name, [device], device.key
         step = f"Look at {name} first: its power, cooling and risers, and the bundle of cables that leaves it"
     else:
-        many = plugs >= 6 or (plugs >= 4 and 10 * plugs >= len(links))
+        many = plugs >= 5 or (plugs >= 4 and 4 * plugs >= len(links))
         name, key = (
             f"module {nodes[0].module} of {nodes[0]}" if nodes[0].module else str(nodes[0]),
             nodes[0].identity,

@@ -1,6 +1,7 @@
 """Bandwidth down and up at each switch, as it is and as it was designed. All in data Gb/s."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ibdoctor.fabric.cabling import Cabling
@@ -32,16 +33,11 @@ def gbps(port: Port) -> float:
     return port.rate.gbps if port.rate else 0.0
 
 
-def find_loads(cabling: Cabling) -> list[Load]:
+def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
     """Above the leaves, `down` is what the switches below can really send: half-filled leaves send half."""
-    tree = cabling.tree
-    missing = defaultdict(list)
-    for gap in cabling.gaps:
-        missing[gap.port.node].append(gap.port)
-    for gone in cabling.gone:
-        for port in gone.ports if not gone.doubtful else ():
-            if tree.tier[port.node] < gone.tier:
-                missing[port.node].append(port)
+    missing: dict[Node, list[Port]] = defaultdict(list)
+    for port in dict.fromkeys([*_inferred_missing(cabling), *known_missing]):
+        missing[port.node].append(port)
     wrong = {stray.port for stray in cabling.strays}
     offered: dict[Node, float] = defaultdict(float)
     loads = []
@@ -61,6 +57,27 @@ def find_loads(cabling: Cabling) -> list[Load]:
                 if port not in wrong:
                     offered[far_node(port)] += gbps(port) * min(1, load.design_ratio)
     return loads
+
+
+def _inferred_missing(cabling: Cabling) -> list[Port]:
+    tier = cabling.tree.tier
+    ports = [gap.port for gap in cabling.gaps]
+    ports += [
+        port
+        for gone in cabling.gone
+        if not gone.doubtful
+        for port in gone.ports
+        if tier[port.node] < gone.tier
+    ]
+    # When wrong cables take an uplink from every sibling, none of them shows the right number any more.
+    uplinks = {switch: own for pod in cabling.pods for switch, own in pod.uplinks.items()}
+    for end in (
+        end for stray in cabling.strays if stray.kind in ("level", "loop") for end in stray.port.ends()
+    ):
+        own = uplinks.get(end.node, [])
+        if tier[end.node] == 1 and host_gbps(end.node) > sum(map(gbps, own)):
+            ports.append(end)
+    return ports
 
 
 def host_gbps(switch: Node) -> float:

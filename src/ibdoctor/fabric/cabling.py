@@ -1,11 +1,11 @@
-"""Holds one tree against its own pattern: wrong cables first, then missing ones, then missing switches."""
+"""Holds one tree against its own pattern: wrong cables, then missing switches and cables."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from ibdoctor.config import SwitchDesign
 from ibdoctor.fabric.gaps import Gap, GapFinder
-from ibdoctor.fabric.gone import GoneSwitch, gone_members, gone_parents
+from ibdoctor.fabric.gone import GoneSwitch, certain_ports, gone_members, gone_parents
 from ibdoctor.fabric.model import Node, Port
 from ibdoctor.fabric.siblings import Pod, far_node, far_port, find_pods
 from ibdoctor.fabric.strays import Stray, off_tier_cables, wrong_uplinks
@@ -58,8 +58,19 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
         tree, cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved
     )
     _place_wrong_uplinks(cabling, finder)
+    _find_gone_parents(cabling, finder)
+    # No missing cable is to be sent to the ports of a switch that is gone.
+    vacated = {
+        port
+        for pod in cabling.pods
+        for gone in gone_members(pod, finder.free_numbers)
+        for port in certain_ports(gone)
+    }
+    finder.claimed |= vacated
     _find_gaps(cabling, finder, designs)
-    _find_gone(cabling, finder)
+    finder.claimed -= vacated
+    _find_gone_members(cabling, finder)
+    _find_hosts_on_spines(cabling)
     return cabling
 
 
@@ -71,7 +82,7 @@ def _idle_leaves(pod: Pod, tree: Tree) -> list[Node]:
 
 def _place_wrong_uplinks(cabling: Cabling, finder: GapFinder) -> None:
     pod_of = {member: pod for pod in cabling.pods for member in pod.members}
-    uplinks = [stray for stray in cabling.strays if stray.kind in ("pod", "spine")]
+    uplinks = [stray for stray in cabling.strays if stray.kind in ("pod", "spine") and not stray.moves]
     for stray in uplinks:
         switch = stray.port.node
         pod, spread = pod_of[switch], Counter(pod_of[switch].spread[switch])
@@ -86,14 +97,17 @@ def _place_wrong_uplinks(cabling: Cabling, finder: GapFinder) -> None:
 
 def _find_gaps(cabling: Cabling, finder: GapFinder, designs: tuple[SwitchDesign, ...]) -> None:
     holders: dict[Port, Stray] = {end: stray for stray in cabling.strays for end in stray.port.ends()}
+    explained = Counter(port.node for gone in cabling.gone for port in gone.ports)
     for pod in cabling.pods:
-        usual = pod.usual_count()
+        in_full = pod.usual_count()
         for switch in pod.members:
-            has = len(pod.uplinks[switch])
+            has, usual = len(pod.uplinks[switch]), in_full - explained[switch]
             stated = next((d.uplinks for d in design_of(switch, designs) if d.uplinks is not None), None)
+            stated = stated and max(has, stated - explained[switch])
             if has >= (usual if stated is None else stated):
                 continue
-            if stated is None and finder.is_thin_by_design(pod, switch, usual):
+            lost_only_the_gone = pod.lost[switch] <= explained[switch]
+            if stated is None and lost_only_the_gone and finder.is_thin_by_design(pod, switch, usual):
                 cabling.thin.append((switch, has, usual))
                 continue
             for gap in finder.find(pod, switch, stated or usual, insist=stated is not None):
@@ -102,21 +116,46 @@ def _find_gaps(cabling: Cabling, finder: GapFinder, designs: tuple[SwitchDesign,
                 cabling.gaps.append(gap)
 
 
-def _find_gone(cabling: Cabling, finder: GapFinder) -> None:
+def _find_gone_parents(cabling: Cabling, finder: GapFinder) -> None:
+    for pod in cabling.pods:
+        others = [other for other in cabling.pods if other.tier == pod.tier]
+        for gone in gone_parents(pod, others, finder.free_numbers):
+            pod.lost.update(port.node for port in gone.ports)
+            if not gone.survives:
+                cabling.gone.append(gone)
+                finder.claimed.update(gone.ports)
+
+
+def _find_gone_members(cabling: Cabling, finder: GapFinder) -> None:
     finder.claimed.update(gap.port for gap in cabling.gaps)
     from_above = [gone for pod in cabling.pods for gone in gone_members(pod, finder.free_numbers)]
     for gone in from_above:  # in a pod that is still being built, a gap is a leaf yet to come
         gone.doubtful |= 4 * len(_idle_leaves(gone.pod, cabling.tree)) >= len(gone.pod.members)
-    for pod in cabling.pods:
-        others = [other for other in cabling.pods if other.tier == pod.tier]
-        for gone in gone_parents(pod, others, finder.free_numbers):
-            # A spine is missed by its leaves, and by the cores that the rest of its pod does not reach.
-            cores = [
-                g for g in from_above if g.tier == gone.tier and set(g.pod.members).isdisjoint(pod.parents)
-            ]
-            if cores:
-                twin = min(cores, key=lambda candidate: candidate.doubtful)
-                from_above.remove(twin)
-                gone.ports += twin.ports
-            cabling.gone.append(gone)
+    for gone in cabling.gone:
+        # A spine is missed by its cores too: likeliest those that the rest of its pod does not reach.
+        parents = set(gone.pod.parents)
+        twins = [
+            other
+            for other in from_above
+            if other.tier == gone.tier and (not other.doubtful or parents.isdisjoint(other.pod.members))
+        ]
+        if twins:
+            twin = min(twins, key=lambda other: (other.doubtful, not parents.isdisjoint(other.pod.members)))
+            from_above.remove(twin)
+            gone.ports += twin.ports
     cabling.gone += from_above
+
+
+def _find_hosts_on_spines(cabling: Cabling) -> None:
+    """Swapping a host's cable with an uplink joins two leaves, and puts the host among a spine's leaves."""
+    pod_of = {member: pod for pod in cabling.pods for member in pod.members}
+    for stray in (stray for stray in cabling.strays if stray.kind in ("level", "loop")):
+        for uplink, other in (stray.port.ends(), stray.port.ends()[::-1]):
+            pod = pod_of.get(uplink.node)
+            if pod is None or pod.tier > 1 or pod.share(uplink.number) < 0.5 or pod.share(other.number):
+                continue
+            spine = pod.pattern[uplink.number].most_common(1)[0][0]
+            hosts = [port for port in spine.linked_ports() if not far_node(port).is_switch]
+            if len(hosts) == 1:
+                stray.moves = [(uplink, hosts[0]), (other, far_port(hosts[0]))]
+                cabling.gaps = [gap for gap in cabling.gaps if gap.port is not uplink]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from statistics import median
 
-from ibdoctor.fabric.model import Node, Port, Where
+from ibdoctor.fabric.model import Host, Node, Port, Where
 from ibdoctor.fabric.timeline import LinkChange, Timeline
 from ibdoctor.hardware.counters import DOWNED
 from ibdoctor.parsers.records import Change
@@ -15,6 +15,9 @@ _SAME_EVENT = timedelta(seconds=2)  # both ends of a cable notice at once
 _SWEEP = timedelta(seconds=30)  # from a trap to the sweep that reports its result
 _TOGETHER = timedelta(seconds=60)  # the ports of a host or a rack going down
 _RACK_HOSTS = 5
+MANY_RESTARTS = 10  # more than an install or an upgrade needs
+
+_Cable = tuple[Port, ...]
 
 
 @dataclass
@@ -26,20 +29,27 @@ class Drops:
     times: list[datetime] = field(default_factory=list)
     where: list[Where] = field(default_factory=list)
     method: str = ""
+    restarts: Host | Node | None = None  # the device, if these are restarts of it
 
 
-def find_drops(timeline: Timeline, hours: float) -> list[Drops]:
+def find_drops(timeline: Timeline, hours: float, missing: list[_Cable]) -> list[Drops]:
+    """`missing` holds the cables between switches that are down now, which a flap often ends in."""
     start = timeline.now - timedelta(hours=hours)
     changes = [change for change in timeline.changes if change.time >= start]
     named = _named_drops(changes)
     _discount_restarts(named, changes)
-    _discount_reboots(named)
+    restarts = _discount_reboots(named) | _switch_restarts(changes)
     _discount_racks(named)
     found = {port: _drops(port.ends(), events) for port, events in named.items() if events}
     traps = _unexplained_traps(changes)
-    paired = _switch_to_switch(traps)
+    paired = _switch_to_switch(traps, missing)
     lone = _lone_traps(traps, found)
-    return [*found.values(), *paired, *lone]
+    restarting = [
+        Drops((), (), [event.time for event in events], [event.where for event in events], restarts=device)
+        for device, events in restarts.items()
+        if len(events) >= MANY_RESTARTS
+    ]
+    return [*found.values(), *paired, *lone, *restarting]
 
 
 def _drops(ports: tuple[Port, ...], events: list[LinkChange], method: str = "") -> Drops:
@@ -83,11 +93,16 @@ def _near(times: list[datetime], time: datetime, before: timedelta, after: timed
     return position < len(times) and times[position] <= time + after
 
 
-def _discount_restarts(named: dict[Port, list[LinkChange]], changes: list[LinkChange]) -> None:
-    restarts: dict[Node, list[datetime]] = defaultdict(list)
+def _switch_restarts(changes: list[LinkChange]) -> dict[Host | Node, list[LinkChange]]:
+    restarts: dict[Host | Node, list[LinkChange]] = defaultdict(list)
     for change in changes:
         if change.change is Change.REMOVED and isinstance(change.subject, Node):
-            restarts[change.subject].append(change.time)
+            restarts[change.subject].append(change)
+    return dict(restarts)
+
+
+def _discount_restarts(named: dict[Port, list[LinkChange]], changes: list[LinkChange]) -> None:
+    restarts = {switch: [event.time for event in own] for switch, own in _switch_restarts(changes).items()}
     everywhere = sorted(time for times in restarts.values() for time in times)
     for port, events in named.items():
         ends = port.ends()
@@ -95,14 +110,15 @@ def _discount_restarts(named: dict[Port, list[LinkChange]], changes: list[LinkCh
         events[:] = [event for event in events if not _near(own, event.time, _SWEEP, _SWEEP)]
 
 
-def _discount_reboots(named: dict[Port, list[LinkChange]]) -> None:
+def _discount_reboots(named: dict[Port, list[LinkChange]]) -> dict[Host | Node, list[LinkChange]]:
     """All the links of a host, or of a switch, going down together is that device restarting."""
-    by_device: dict[object, list[Port]] = defaultdict(list)
+    reboots: dict[Host | Node, list[LinkChange]] = defaultdict(list)
+    by_device: dict[Host | Node, list[Port]] = defaultdict(list)
     for port in named:
         for end in port.ends():
             by_device[end.node.host or end.node].append(port)
     for device, cables in by_device.items():
-        nodes = [device] if isinstance(device, Node) else getattr(device, "nodes", [])
+        nodes = [device] if isinstance(device, Node) else device.nodes
         links = {port.cage() for node in nodes for port in node.linked_ports()}
         cages = {
             end.cage()
@@ -119,8 +135,10 @@ def _discount_reboots(named: dict[Port, list[LinkChange]]) -> None:
                 min(named[c], key=lambda other: abs(other.time - event.time), default=None) for c in cables
             ]
             if all(other and abs(other.time - event.time) <= _TOGETHER for other in nearest):
+                reboots[device].append(event)
                 for cable, other in zip(cables, nearest, strict=True):
                     named[cable] = [drop for drop in named[cable] if drop is not other]
+    return dict(reboots)
 
 
 def _discount_racks(named: dict[Port, list[LinkChange]]) -> None:
@@ -177,14 +195,17 @@ def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]
     return {switch: [trap for trap in own if id(trap) not in explained] for switch, own in traps.items()}
 
 
-def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
+def _switch_to_switch(traps: dict[Node, list[LinkChange]], missing: list[_Cable]) -> list[Drops]:
     """A cable between switches gives a trap from each, and no other entry."""
     busy = {switch: [trap.time for trap in own] for switch, own in traps.items() if len(own) >= 2}
+    down: dict[frozenset[Node], list[_Cable]] = defaultdict(list)
+    for cable in missing:
+        down[frozenset(end.node for end in cable)].append(cable)
     pairs = []
     for switch in sorted(busy):
         # With no topology, any of a few switches could be the neighbour.
         near = {port.peer.node for port in switch.linked_ports() if port.peer} or set(list(busy)[:50])
-        for other in sorted(near):
+        for other in sorted(near.union(*(pair for pair in down if switch in pair))):
             if other in busy and switch < other:
                 gap = _SAME_EVENT
                 shared = min(
@@ -214,8 +235,8 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]]) -> list[Drops]:
             traps[one] = (
                 [trap for trap in traps[one] if id(trap) not in used] if len(drops) < len(account) else []
             )
-        cables = [port for port in switch.linked_ports() if port.peer and port.peer.node is other]
-        found.append(_pick_cable(cables, drops, (switch, other)))
+        cables = [port.ends() for port in switch.linked_ports() if port.peer and port.peer.node is other]
+        found.append(_pick_cable(cables, drops, (switch, other), down.get(frozenset((switch, other)), [])))
     return found
 
 
@@ -238,28 +259,35 @@ def _lone_traps(traps: dict[Node, list[LinkChange]], named: dict[Port, Drops]) -
                 worst.times = sorted(worst.times + times[1::2])
                 worst.switches = () if len(worst.ports) == 2 else (switch,)
         elif not suspects and len(own) >= 6:
-            found.append(_pick_cable(sorted(switch.ports.values()), own[::2], (switch,)))
+            found.append(
+                _pick_cable([port.ends() for port in sorted(switch.ports.values())], own[::2], (switch,), [])
+            )
     return found
 
 
-def _pick_cable(cables: list[Port], events: list[LinkChange], switches: tuple[Node, ...]) -> Drops:
-    def downed(port: Port) -> int:
-        counts = [end.counters.totals.get(DOWNED, 0) if end.counters else 0 for end in port.ends()]
+def _pick_cable(
+    cables: list[_Cable], events: list[LinkChange], switches: tuple[Node, ...], down: list[_Cable]
+) -> Drops:
+    def downed(cable: _Cable) -> int:
+        counts = [end.counters.totals.get(DOWNED, 0) if end.counters else 0 for end in cable]
         # Between two switches a real drop counts at both ends; a count at one alone is older history.
         return 2 * min(counts) + max(counts) if min(counts) >= len(events) else max(counts)
 
+    cables = list(dict.fromkeys(cables + down))
     ranked = sorted(cables, key=downed, reverse=True)
     if len(switches) == 2 and len(ranked) == 1:
-        return _drops(ranked[0].ends(), events, "the only cable between the two switches that sent the traps")
+        return _drops(ranked[0], events, "the only cable between the two switches that sent the traps")
     if (
         ranked
         and downed(ranked[0]) >= len(events)
         and (len(ranked) == 1 or downed(ranked[0]) > downed(ranked[1]))
     ):
         return _drops(
-            ranked[0].ends(), events, "the log names only the switches; this cable has the most link-downs"
+            ranked[0], events, "the log names only the switches; this cable has the most link-downs"
         )
-    ports = tuple(end for cable in cables for end in cable.ends()) if len(switches) == 2 else ()
+    if len(down) == 1:
+        return _drops(down[0], events, "the log names only the switches; this cable between them is down now")
+    ports = tuple(end for cable in cables for end in cable) if len(switches) == 2 else ()
     drops = _drops(
         ports, events, "the log names only the switches, and no LinkDowned counter singles out a cable"
     )

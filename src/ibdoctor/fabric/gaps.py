@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import median
 
 from ibdoctor.fabric.model import Node, Port
 from ibdoctor.fabric.siblings import Pod, far_node, far_port
@@ -102,6 +103,8 @@ class GapFinder:
         siblings = [member for member in pod.members if member is not switch]
         own = pod.uplinks[switch]
         far_numbers = Counter(far_port(port).number for port in own)
+        links = Counter(far_node(port) for ports in pod.uplinks.values() for port in ports)
+        typical = median(links.values())
         in_use = Counter(number for parent in pod.parents for number in self._downlinks[parent])
         scores: list[tuple[float, Node, int]] = []
         for parent in pod.parents:
@@ -112,6 +115,9 @@ class GapFinder:
             fit = (
                 3 * pod.share(number, parent) + 2 * max(-1, min(1, usual - spread[parent])) + 0.5 * next_door
             )
+            fit += 3 * (
+                4 * links[parent] < 3 * typical
+            )  # a parent that has lost many has likely lost this one
             below = self._downlinks[parent]
             first, last = min(below, default=0), max(below, default=0)
             for candidate in free:

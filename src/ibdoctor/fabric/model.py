@@ -84,6 +84,11 @@ class Node:
         return self.kind is _SWITCH
 
     @property
+    def is_switchlike(self) -> bool:
+        """A plan does not say what a device is, but no adapter has this many ports."""
+        return self.kind is _SWITCH or len(self.ports) > 4
+
+    @property
     def is_virtual(self) -> bool:
         return self.device_id in VIRTUAL_FUNCTIONS
 

@@ -126,12 +126,13 @@ class Rails:
             if its == d
         }
         like_it = {peer for port in layout.values() for peer, _ in self._on_leaf[devices, port.node]}
+        # Hosts that lack a whole rail of several are short of it, even where they outnumber the others.
+        nearly_all = same_family and 4 * len(devices) >= 3 * len(full)
+        are_fewer = len(self._alike[full]) * (3 if nearly_all else 1) >= len(like_it)
         if not peers:  # a whole group lacks the same device: a design, or a leaf that is gone
-            plausible = (
-                same_family and len(self._alike[full]) >= len(like_it) and 2 * len(devices) >= len(full)
-            )
+            plausible = same_family and are_fewer and 2 * len(devices) >= len(full)
             return ShortHost(host, len(layout), dict.fromkeys(sorted(full - devices))) if plausible else None
-        if len(peers) < max(2, len(like_it)):
+        if len(peers) < max(2, len(like_it)) and not (nearly_all and are_fewer):
             return None
         short = ShortHost(host, len(layout))
         for device in sorted(full - devices):

@@ -20,9 +20,12 @@ class Pod:
     pattern: dict[int, Counter[Node]] = field(default_factory=lambda: defaultdict(Counter))
     spread: dict[Node, Counter[Node]] = field(default_factory=dict)
 
+    # For each member, its ports towards a parent that all or nearly all of them have lost.
+    lost: Counter[Node] = field(default_factory=Counter)
+
     def usual_count(self) -> int:
         """The highest count that a fair share of the members have: faults only ever take links away."""
-        counts = Counter(len(self.uplinks[member]) for member in self.members)
+        counts = Counter(len(self.uplinks[member]) + self.lost[member] for member in self.members)
         most = max(counts.values())
         return max(
             n

@@ -1,6 +1,6 @@
 """Cables that go where no cable of a tree should."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from ibdoctor.fabric.model import Node, Port
@@ -8,7 +8,7 @@ from ibdoctor.fabric.siblings import Pod, far_node, far_port
 from ibdoctor.fabric.tiers import Tree
 
 
-@dataclass
+@dataclass(eq=False)
 class Stray:
     port: Port  # the lower end
     kind: str  # "loop", "level", "skip", "pod" or "spine"
@@ -37,6 +37,67 @@ def off_tier_cables(tree: Tree) -> list[Stray]:
 
 
 def wrong_uplinks(pod: Pod) -> list[Stray]:
+    swapped = _out_of_place(pod)
+    explained = {stray.port.node for stray in swapped}
+    return swapped + [stray for stray in _against_the_counts(pod) if stray.port.node not in explained]
+
+
+def _out_of_place(pod: Pod) -> list[Stray]:
+    """Where a switch's cables sit side by side on each parent, two in each other's row are swapped."""
+    uplinks = [port for own in pod.uplinks.values() for port in own]
+    alone = [port for port in uplinks if port.node not in _beside(far_port(port))]
+    if len(alone) > min(40, len(uplinks) // 10):
+        return []
+    pairs = [
+        (one, other)
+        for one in alone
+        for switch in _beside(far_port(one))
+        for other in pod.uplinks.get(switch, ())
+        if far_node(other) is not far_node(one)
+        and one.node in _beside(far_port(other))
+        and _mends_the_rows(pod, one, other)
+    ]
+
+    def gain(pair: tuple[Port, Port]) -> float:
+        """How much better the lower ends would fit their own rows and the siblings' pattern."""
+        return sum(_fit(pod, a, far_node(b)) - _fit(pod, a, far_node(a)) for a, b in (pair, pair[::-1]))
+
+    strays: list[Stray] = []
+    for one, other in sorted(pairs, key=gain, reverse=True):
+        if gain((one, other)) > 0 and not any(stray.port.node in (one.node, other.node) for stray in strays):
+            first, second = (Stray(a, "spine", [(a, far_port(b))]) for a, b in ((one, other), (other, one)))
+            first.swapped_with, second.swapped_with = second, first
+            strays += [first, second]
+    return strays
+
+
+def _mends_the_rows(pod: Pod, one: Port, other: Port) -> bool:
+    """Swapped back, would each switch have one unbroken row on each parent, of a usual length?"""
+    lengths = Counter(links for spread in pod.spread.values() for links in spread.values())
+    for port, partner in ((one, other), (other, one)):
+        if len(pod.uplinks[port.node]) < pod.usual_count():  # a missing cable breaks a row too
+            return False
+        rows = defaultdict(list)
+        for far in (far_port(partner if own is port else own) for own in pod.uplinks[port.node]):
+            rows[far.node].append(far.number)
+        for row in rows.values():
+            if max(row) - min(row) >= len(row) or 10 * lengths[len(row)] < lengths.total() or len(row) < 2:
+                return False
+    return True
+
+
+def _beside(port: Port) -> list[Node]:
+    """Who is on the two ports next to this one."""
+    ports = (port.node.ports.get(port.number + step) for step in (-1, 1))
+    return [other.peer.node for other in ports if other and other.peer]
+
+
+def _fit(pod: Pod, port: Port, parent: Node) -> float:
+    own_vote = (far_node(port) is parent) / max(1, len(pod.members) - 1)
+    return pod.share(port.number, parent) - own_vote + _beside(port).count(parent)
+
+
+def _against_the_counts(pod: Pod) -> list[Stray]:
     if len(pod.members) < 2:
         return []
     shapes = Counter(_shape(pod, member) for member in pod.members)

@@ -69,7 +69,12 @@ def find_trees(fabric: Fabric, roots: tuple[str, ...]) -> list[Tree]:
             elif port.peer and port.peer.node is not switch:
                 near[switch][port.peer.node] += 1
     # Only neighbours matter here, and a simple graph is much quicker to build than one of every cable.
-    parts = sorted(sorted(part) for part in networkx.connected_components(networkx.from_dict_of_lists(near)))
+    parts = sorted(
+        sorted(part)
+        for part in networkx.connected_components(
+            networkx.from_dict_of_lists({switch: list(near[switch]) for switch in near})
+        )
+    )
     trees = [Tree(part, near, hosts) for part in parts]
     for tree in trees:
         named = [switch for switch in tree.switches if any(switch.matches(pattern) for pattern in roots)]
@@ -184,7 +189,8 @@ def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[No
 def _looks_above(tree: Tree, switch: Node, number: int, below: dict[Node, list[Node]]) -> bool | None:
     children = tree.links_to(switch, number)
     if all(share_backplane(switch, child) for child in children):
-        return True
+        # Chips with no cable of their own are the director's spines, so this one is an empty leaf module.
+        return any(not port.on_backplane for child in children for port in child.linked_ports())
     if all(
         child.module and any(share_backplane(child, o) and o not in tree.tier for o in tree.near[child])
         for child in children

@@ -7,7 +7,7 @@ from ibdoctor.parsers import metrics, mlxlink
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import Dump
 
-SIGNATURE = r'\{\s*(?:$|"(?:result|status|format)")'
+SIGNATURE = r'\{\s*(?:$|"(?:result|status|format|data)")'
 MAX_DOCUMENT = 2**30
 
 _MARKS = ('"resultType"', '"Operational Info"', '"ibdoctor-capture"')

@@ -1,5 +1,6 @@
 """Everything that rules may look at. The costly views are worked out once, on first use."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,10 +8,11 @@ from ibdoctor.config import Config
 from ibdoctor.fabric.bandwidth import Load, find_loads
 from ibdoctor.fabric.cabling import Cabling, check_cabling
 from ibdoctor.fabric.fabric import Fabric
+from ibdoctor.fabric.gone import GoneSwitch
 from ibdoctor.fabric.model import Node, Port, Where
 from ibdoctor.fabric.plan import Plan
 from ibdoctor.fabric.rails import Rails, ShortHost
-from ibdoctor.fabric.tiers import find_trees
+from ibdoctor.fabric.tiers import MAX_TIERS, find_trees
 
 NO_TOPOLOGY = "no topology: run ibnetdiscover or iblinkinfo"
 CUT_OFF = "the topology is cut off or partial: run ibnetdiscover again"
@@ -30,7 +32,45 @@ class Case:
 
     @cached_property
     def loads(self) -> dict[Node, Load]:
-        return {load.switch: load for cabling in self.cablings for load in find_loads(cabling)}
+        return {
+            load.switch: load
+            for cabling in self.cablings
+            for load in find_loads(cabling, self._intended_uplinks(cabling.tree.tier))
+        }
+
+    def _intended_uplinks(self, tier: dict[Node, int]) -> list[Port]:
+        """Empty ports that should lead up. A switch that is gone was above unless it had hosts."""
+        leaves = {port.node for port, (peer, _, _) in self.intended.items() if not peer.node.is_switchlike}
+        return [
+            port
+            for port, (peer, _, _) in self.intended.items()
+            if port.node in tier
+            and not port.peer
+            and peer.node.is_switchlike
+            and tier.get(peer.node, 0 if peer.node in leaves else MAX_TIERS + 1) > tier[port.node]
+        ]
+
+    @cached_property
+    def lost_rails(self) -> list[tuple[list[ShortHost], GoneSwitch | None]]:
+        """Hosts that together lack an adapter with no leaf left for it, and the gap that was that leaf."""
+        groups = defaultdict(list)
+        for short in self.short_hosts:
+            if not any(short.lacks.values()):
+                groups[frozenset(port.node for port in self.rails.layouts[short.host].values())].append(short)
+        pairs = [
+            (leaves, gone)
+            for leaves, shorts in groups.items()
+            for cabling in self.cablings
+            for gone in cabling.gone
+            if gone.tier == 1 and (len(shorts) > 1 or not gone.doubtful)
+        ]
+        gaps: dict[frozenset[Node], GoneSwitch] = {}
+        for leaves, gone in sorted(
+            pairs, key=lambda p: (p[1].doubtful, p[1].distance_from(p[0]), -len(groups[p[0]]))
+        ):
+            if gone not in gaps.values():
+                gaps.setdefault(leaves, gone)
+        return [(shorts, gaps.get(leaves)) for leaves, shorts in groups.items()]
 
     @cached_property
     def rails(self) -> Rails:

@@ -144,7 +144,8 @@ class Expectations:
         at_its_widest = bool(hint and not hint.lanes)
         # Without device ids it may be a narrower card, unless the hosts named like it all have the wider one.
         role = self.rates(port, host_role)
-        has_twins = port.ends()[-1].node.host and role.total() > 2 and role[rate] == 1
+        far = port.ends()[-1].node
+        has_twins = (far.host or far.is_switch) and role.total() > 2 and role[rate] == 1
         if wider and (has_twins or not at_its_widest or all(end.node.device_id for end in port.ends())):
             return (
                 Expectation(Rate(wider, rate.speed), LIKE_LINKS, not at_its_widest)
@@ -213,7 +214,7 @@ def _is_narrow_by_build(port: Port, rate: Rate) -> bool:
         if rate.lanes == 1 and (port.is_plane or (node.chassis and not node.module)):
             return True
         if rate.lanes == 2 and node.is_switch and node.panel.halves == 2:
-            second_half = node.ports.get(end.number + 1)
-            if end.number % 2 == 0 or (second_half and second_half.is_up):
+            half = node.ports.get(end.number + (1 if end.number % 2 else -1))
+            if half.rate.lanes <= 2 if half and half.rate else end.number % 2 == 0:
                 return True
     return False

@@ -1,5 +1,3 @@
-from collections import defaultdict
-
 from ibdoctor.fabric.model import Port, Where
 from ibdoctor.fabric.rails import ShortHost
 from ibdoctor.hardware.counters import DOWNED
@@ -124,17 +122,14 @@ def _sign_of_a_cable(port: Port, case: Case, went_down: set[Port]) -> tuple[Seve
 
 
 def _short_hosts(case: Case) -> list[Fault]:
-    faults = []
-    groups = defaultdict(list)
-    gone = [
-        port for cabling in case.cablings for leaf in cabling.gone if leaf.tier == 1 for port in leaf.ports
+    faults = [
+        _short_host(short, device, port)
+        for short in case.short_hosts
+        if any(short.lacks.values())
+        for device, port in short.lacks.items()
     ]
-    for short in case.short_hosts:
-        if any(short.lacks.values()):
-            faults += [_short_host(short, device, port) for device, port in short.lacks.items()]
-        else:
-            groups[tuple(short.lacks)].append(short)
-    for devices, shorts in groups.items():
+    for shorts, gap in case.lost_rails:
+        devices, gone = tuple(shorts[0].lacks), gap.ports if gap else []
         hosts = [short.host for short in shorts]
         # Without a gap where their leaf would be, a whole group with fewer adapters is likely built so.
         likely = bool(gone) or len(hosts) == 1 or shorts[0].has >= 3 * len(devices)

@@ -1,4 +1,4 @@
-from ibdoctor.fabric.drops import Drops, find_drops
+from ibdoctor.fabric.drops import MANY_RESTARTS, Drops, find_drops
 from ibdoctor.fabric.model import Port
 from ibdoctor.hardware.counters import DOWNED
 from ibdoctor.rules.case import Case
@@ -13,7 +13,9 @@ _NO_LOG = "no subnet manager log: add the master's opensm.log"
 def judge(case: Case) -> Judged | Skipped:
     fabric, flaps = case.fabric, case.config.flaps
     timeline = fabric.timeline
-    drops = find_drops(timeline, flaps.hours) if timeline and not timeline.blind else []
+    drops = (
+        find_drops(timeline, flaps.hours, _missing_cables(case)) if timeline and not timeline.blind else []
+    )
     faults = [_from_log(found, case) for found in drops if len(found.times) >= flaps.drops]
     logged = {port for fault in faults for port in fault.ports}
     counted = dict.fromkeys(port.ends()[0] for port in fabric.ports if windows(port) and port not in logged)
@@ -26,10 +28,23 @@ def judge(case: Case) -> Judged | Skipped:
     return Skipped((timeline and timeline.blind) or fabric.absent.get("log", _NO_LOG))
 
 
+def _missing_cables(case: Case) -> list[tuple[Port, ...]]:
+    gaps = {gap.port: gap.far for cabling in case.cablings for gap in cabling.gaps if gap.far}
+    known = {port: peer for port, (peer, _, _) in case.intended.items() if not port.peer and not peer.peer}
+    cables = (gaps | known).items()
+    return list(
+        dict.fromkeys(tuple(sorted(ends)) for ends in cables if all(end.node.is_switch for end in ends))
+    )
+
+
 def _from_log(drops: Drops, case: Case) -> Fault:
     ports, flaps = drops.ports, case.config.flaps
     one_cable = 0 < len(ports) <= 2
-    if one_cable:
+    actions: tuple[str, ...]
+    if drops.restarts:
+        subject = f"{drops.restarts} keeps restarting: all its links"
+        actions = (f"Look at {drops.restarts} itself, not its cables: its power, temperature and own log",)
+    elif one_cable:
         subject, actions = " to ".join(map(str, ports)), link_steps(*ports)
     else:
         switches = drops.switches or (ports[0].node, ports[1].node)
@@ -41,14 +56,16 @@ def _from_log(drops: Drops, case: Case) -> Fault:
     return Fault(
         "critical",
         f"{subject} dropped {count(len(drops.times), 'time')} in {duration(flaps.hours * 3600)}",
-        [*ports, *drops.switches],
+        [drops.restarts] if drops.restarts else [*ports, *drops.switches],
         f"{count(len(drops.times), 'drop')} from {drops.times[0]:%b %d %H:%M:%S} to "
         f"{drops.times[-1]:%b %d %H:%M:%S}" + (f" ({drops.method})" if drops.method else ""),
-        f"fewer than {flaps.drops}",
+        f"fewer than {MANY_RESTARTS if drops.restarts else flaps.drops}",
         drops.where,
         actions,
         key=identity(*ports) if ports else None,
         on_cable=one_cable,
+        # An adapter that is off the fabric now is already missed by its host.
+        causes=[port.node.host for port in ports if port.node.host and not case.is_present(port.node)],
         times=drops.times,
         weight=len(drops.times),
     )

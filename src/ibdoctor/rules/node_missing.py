@@ -18,18 +18,20 @@ def judge(case: Case) -> Judged | Skipped:
     cables = case.earlier_cables or (case.plan.cables if case.plan else [])
     if not cables and (reason := case.why_no_tree()):
         return Skipped(f"{reason}, and there is no --baseline or --plan")
-    faults = _known_to_be_gone(cables, case, "the baseline" if case.earlier_cables else "the plan")
-    explained = {port for fault in faults for port in fault.ports}
-    leafless = [short.host for short in case.short_hosts if not any(short.lacks.values())]
+    faults = _known_to_be_gone(case.earlier_cables, case, "the baseline")
+    explained = {port: fault for fault in faults for port in fault.ports}
+    for planned in _known_to_be_gone(case.plan.cables if case.plan else [], case, "the plan"):
+        if same := next((explained[port] for port in planned.ports if port in explained), None):
+            same.explains = [*same.explains, *planned.explains]
+        else:
+            faults.append(planned)
+    # Hosts that all lack one rail settle a doubt.
+    hosts = {gap: [short.host for short in shorts] for shorts, gap in case.lost_rails if gap}
     for cabling in case.cablings if not case.plan else ():
-        # Hosts that all lack one rail settle a doubt, and only one gap can be their leaf.
-        sure = [gone for gone in cabling.gone if not gone.doubtful]
-        if len(leafless) > 1 and not any(gone.tier == 1 for gone in sure):
-            sure += [gone for gone in cabling.gone if gone.tier == 1][:1]
         faults += [
-            _from_gap(gone, cabling.tree.tier_name(gone.tier), leafless if gone.tier == 1 else [])
-            for gone in sure
-            if explained.isdisjoint(gone.ports)
+            _from_gap(gone, cabling.tree.tier_name(gone.tier), hosts.get(gone, []))
+            for gone in cabling.gone
+            if (gone in hosts or not gone.doubtful) and explained.keys().isdisjoint(gone.ports)
         ]
     judged = len(case.fabric.switches) + (len(case.fabric.adapters) if cables else 0)
     return Judged(faults, judged, judged)
@@ -57,7 +59,7 @@ def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source
     for group in groups.values():
         nodes = sorted({end.node for end, _, _ in group})
         facing = [(end, other) for end, other, _ in group if case.is_present(other.node)]
-        switches = [node for node in nodes if node.is_switch or len(node.ports) > 4]
+        switches = [node for node in nodes if node.is_switchlike]
         # One adapter is a cable that is down; ports that are in use again show a replacement.
         if (switches or len(nodes) > 1) and facing and not all(other.peer for _, other in facing):
             faults.append(

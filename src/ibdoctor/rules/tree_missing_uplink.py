@@ -61,7 +61,7 @@ def _group(gaps: list[Gap]) -> list[Fault]:
         links = len(own) + sum(
             port.peer is not None and port.peer.node.is_switch for port in switch.linked_ports()
         )
-        if (plugs >= 3 and len(own) >= 0.15 * links) or (plugs >= 2 and 2 * len(own) >= links):
+        if plugs >= 5 or (plugs >= 3 and len(own) >= 0.15 * links) or (plugs >= 2 and 2 * len(own) >= links):
             faults.append(_many(switch, own))
             taken.update(gap.port for gap in own)
     left = [gap for gap in gaps if gap.port not in taken]

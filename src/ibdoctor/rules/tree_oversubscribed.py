@@ -92,7 +92,7 @@ def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
         [switch.where for switch in switches],
         [
             "If that is the design, accept it in the config",
-            "If not, add uplinks or move hosts to emptier leaves",
+            "If not, look for a spine that is switched off, add uplinks, or move hosts to emptier leaves",
         ],
         key=f"{first.tier} {first.design_uplinks}",
         accept=toml("[tree]", oversubscription=ceiling)
