@@ -12,8 +12,9 @@ import networkx
 import pytest
 
 import ibdoctor
+from scripts.write_docs import pages
 from tests.bed import dumps, fabrics
-from tests.bed.findings import CAPTURES, DEMO, alarms
+from tests.bed.findings import CAPTURES, DEMO, ROOT, alarms
 
 
 @pytest.mark.parametrize(
@@ -198,3 +199,16 @@ def test_exported_names_tell_factory_named_switches_apart(cli, save):
         "findings"
     ]
     assert [end["name"] for end in finding["ends"]] == ["leaf02", "spine01"]
+
+
+@pytest.mark.parametrize("name", ["rules.md", "report.schema.json"])
+def test_the_generated_docs_are_current(name):
+    text = (ROOT / "docs" / name).read_text()
+    if name == "rules.md":
+        assert text == pages()[name], "run make docs"
+    else:  # pydantic's versions spell some types differently
+        fields = [
+            {kind: list(own["properties"]) for kind, own in json.loads(t)["$defs"].items()}
+            for t in (text, pages()[name])
+        ]
+        assert fields[0] == fields[1], "run make docs"
