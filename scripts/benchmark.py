@@ -4,6 +4,7 @@ import compileall
 import json
 import multiprocessing
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -31,6 +32,10 @@ def once(command, output=os.devnull, **options):
         process = subprocess.Popen(list(map(str, command)), stdout=stream, **options)
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
+    if (
+        process.returncode == -signal.SIGSEGV and command[0] != sys.executable
+    ):  # the tools do, now and then, under ibsim
+        return once(command, output, **options)
     assert process.returncode in (0, 1), (command, process.returncode)
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
 

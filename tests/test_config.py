@@ -65,3 +65,11 @@ def test_a_name_map_renames_without_changing_ids(check, dump):
 def test_every_example_in_the_manual_is_a_valid_config(check, dump):
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/config.md").read_text(), re.DOTALL)
     assert examples and all(check(dump, config=example).checks for example in examples)
+
+
+def test_an_expectation_that_matches_nothing_is_noted(check, dump):
+    assert '"stroage*"' in check(dump, config='[[links]]\nnode = "stroage*"\nrate = "4X HDR"').notes[0]
+
+
+def test_a_config_pasted_with_its_code_fence(check, dump):
+    assert check(dump, config='```toml\rname = "Hall 2"\r```\r').fabric == "Hall 2"

@@ -64,6 +64,7 @@ class Settings:
     names: dict[int, str]
     plan: tuple[list[PlanRow], str] | None = None
     baseline: Capture | None = None
+    files: tuple[Path | None, ...] = ()  # where these came from
 
 
 def _quiet(message: str) -> None:
@@ -83,6 +84,7 @@ def read_settings(
         else Config(),
         parse_name_map(side_text(read_side_file(name_map)), str(name_map)) if name_map else {},
     )
+    settings.files = config, baseline, plan, name_map
     if plan:
         data = read_side_file(plan)
         is_workbook = data.startswith(b"PK\x03\x04")
@@ -91,7 +93,7 @@ def read_settings(
             plan.name,
         )
     if baseline:
-        settings.baseline = load([baseline], settings.names, progress, "baseline: ")
+        settings.baseline = load([baseline], settings.names, progress, "baseline/")
     return settings
 
 
@@ -132,7 +134,7 @@ def load(
                 ignored.append(name)
         ignored = sorted(set(ignored) - settle(dumps, files, fabric))
         if not any(map(_says_something, dumps)):
-            why = "; ".join(fabric.problems[:3]) or f"nothing recognisable in {prefix}{listing(paths)}"
+            why = "; ".join(fabric.problems[:3]) or f"nothing recognisable in {listing(paths)}"
             raise IbdoctorError(f"{why}. ibdoctor reads: {READABLE}")
         if ignored:
             fabric.notes.append(f"not recognised, and left out: {listing(ignored)}")

@@ -82,6 +82,8 @@ def _no_adapter(ibstat: Outcome) -> IbdoctorError:
             "this host has no InfiniBand port: its adapters are in Ethernet mode. "
             "For the RoCE host rules, give --hosts or --prometheus"
         )
+    if ibstat.text.strip() and not explain_failure(ibstat):
+        return IbdoctorError("ibstat's output names no port, or is cut off: run ibstat to see why")
     said = f" ({explain_failure(ibstat)})" if ibstat.text.strip() else ""
     return NoFabric(
         f"ibstat finds no InfiniBand adapter on this host{said}: run on a host that is on the "

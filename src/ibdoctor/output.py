@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -20,6 +20,11 @@ def check_writable(path: Path) -> None:
         raise IbdoctorError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(path if _is_special(path) else folder, os.W_OK):
         raise IbdoctorError(f"cannot write {path}: permission denied")
+
+
+def check_not_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
+    if path.is_file() and any(other and other.is_file() and path.samefile(other) for other in inputs):
+        raise IbdoctorError(f"{path} is one of the inputs, and writing it would lose it: choose another name")
 
 
 def _is_special(path: Path) -> bool:

@@ -129,7 +129,7 @@ def net_dump_ext(net, ber=None, date=DATE):
         "Ty : # : #IB : GUID : LID : Sta : PhysSta : LWA : LSA : Conn LID (#) : FEC mode : RTR : "
         "Raw BER : Effective BER : Symbol BER : Symbol Err : Effective Err : Node Desc"
     ]
-    for (name, port), (far, far_port) in net.peers.items():
+    for (name, port), (far, far_port) in sorted(net.peers.items()):
         device, (lanes, speed) = net.devices[name], net.links[name, port].rate.split("x")
         values = (ber or {}).get((name, port), ("2e-9", "1.5e-254", "1.5e-254"))
         cells = [

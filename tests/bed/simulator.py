@@ -121,7 +121,9 @@ class Simulator:
 
     def run(self, tool, *arguments):
         command = [self.bin / tool, *map(str, arguments)]
-        return subprocess.run(command, env=self.env, text=True, capture_output=True, timeout=120).stdout
+        run = subprocess.run(command, env=self.env, text=True, capture_output=True, timeout=120)
+        # ibqueryerrors crashes now and then under the simulator's library.
+        return self.run(tool, *arguments) if run.returncode == -signal.SIGSEGV else run.stdout
 
     def start_sm(self, *arguments, host=None):
         """The first one started is the master, and logs to `log`."""

@@ -157,3 +157,19 @@ def test_a_repair_is_signed_off_against_the_baseline(small):
 def test_planted_faults_are_each_named_once(seed, tmp_path):
     score = trial(seed, tmp_path)
     assert (score.missed, score.false_alarms) == ([], [])
+
+
+@pytest.mark.parametrize("switch", ["spine02", "leaf04"])
+def test_a_hung_switch_is_one_finding(small, switch):
+    scanned(small.start_sm(), capture="before")
+    small.console(f'Error "{switch}" 100')
+    facing = {far for _, far in small.net.cabled(switch) if not far[0].startswith("node")}
+    assert ports(only(scanned(small)[1], "node-unresponsive")) == facing
+    compared = ibdoctor.check(small.folder / "capture", baseline=small.folder / "before")
+    assert only(compared, "node-unresponsive").title == f"{switch} does not answer"
+
+
+def test_a_host_that_left_is_named(small):
+    small.start_sm().unplug("node006", 1)
+    _, result = scanned(small, "--sm-log", small.log)
+    assert result.status == "ok" and any(f.title.startswith("node006 mlx5_0 left") for f in result.findings)

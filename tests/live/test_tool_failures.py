@@ -140,7 +140,7 @@ def test_ibdiagnet_2_is_used_and_its_keys_are_blanked(scan, net):
 
 def test_a_failed_ibdiagnet_only_skips_its_rules(scan):
     run = scan(ibdiagnet={"stdout": "-E- A fatal error occurred, exiting...\n"})
-    assert run.returncode == 0 and "ibdiagnet wrote no database" in run.stdout
+    assert run.returncode == 0 and "ibdiagnet failed" in run.stdout
 
 
 @pytest.mark.parametrize(
@@ -245,3 +245,8 @@ def test_a_capture_of_a_newer_format_is_refused(save):
 def test_a_used_capture_folder_is_refused(scan):
     hosts.write_tree(Path("capture"), {"notes": "mine"})
     assert "not an empty folder" in scan().stderr
+
+
+def test_a_tool_that_crashed_is_asked_again(scan, fp):
+    fp.register(["ibqueryerrors", "-C", fp.any()], returncode=-11)
+    assert scan().returncode == 0 and fp.call_count(["ibqueryerrors", "-C", fp.any()]) == 2

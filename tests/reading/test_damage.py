@@ -124,3 +124,37 @@ def test_a_full_disk_loses_no_earlier_file():
     run = capped("demo", "-o", "r.html", limits={resource.RLIMIT_FSIZE: 4096})
     assert run.returncode == 2 and "cannot write r.html" in run.stderr
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"r.html": "yesterday"}
+
+
+def test_undated_dumps_that_disagree_are_no_pass(check):
+    net = fabrics.two_tier()
+    net.links["node002", 1].rate = "1xHDR"
+    assert "disagree" in check(dumps.iblinkinfo(net), WHOLE["iblinkinfo"]).problems[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ibdiagnet.net_dump_ext(HEALTHY)[:12000].rpartition("\n")[0],
+        "Running version: IBDIAGNET 2.10.0\n-I- Fabric Discover finished successfully\n",
+        "n1: MLNX_OFED_LINUX-5.8-1.0.1.1:\nn2: MLNX_OFED_LINUX-5.8-1.0.1.1:\nn3: ibpanic: [1] main: stat of "
+        "IB device 'mlx5_0' failed\n",
+        "MLNX_OFED_LINUX-5.8-1.0.1.1:\nMLNX_OFED_LINUX-5.4-3.1.0.0:\n",
+        "".join(
+            line
+            for line in WHOLE["iblinkinfo"].splitlines(True)
+            if "LinkUp" not in line and "CA:" not in line
+        ),
+    ],
+    ids=["net_dump_ext", "ibdiagnet's log", "a panic on one host", "pdsh -N", "iblinkinfo -d"],
+)
+def test_other_partial_input_is_incomplete(check, text):
+    assert not check(text, dumps.sminfo(HEALTHY, "node001")).complete
+
+
+@pytest.mark.parametrize("given", ["dumps/links.txt", "dumps"])
+def test_an_output_never_replaces_an_input(cli, given):
+    Path("dumps").mkdir()
+    Path("dumps/links.txt").write_text(WHOLE["iblinkinfo"])
+    assert cli("check", given, "-o", "dumps/links.txt").returncode == 2
+    assert Path("dumps/links.txt").read_text() == WHOLE["iblinkinfo"]

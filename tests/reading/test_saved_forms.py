@@ -166,3 +166,48 @@ def test_awkward_names(check, dump, name, encoding):
 def test_forms_that_broke_other_tools(check, sample, old, new):
     assert old in SAMPLES[sample]
     assert ids(check(SAMPLES[sample].replace(old, new))) == ids(check(SAMPLES[sample]))
+
+
+def test_a_capture_is_whole_as_a_baseline():
+    assert not [
+        note
+        for note in ibdoctor.check(CAPTURES / "faulty", baseline=CAPTURES / "healthy").notes
+        if "baseline" in note
+    ]
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "Thu Jan 15 13:0%d:00 UTC 2026",
+        "Thu Jan 15 01:0%d:00 PM UTC 2026",
+        "Thu 15 Jan 2026 01:0%d:00 PM UTC",
+        "Thu, 15 Jan 2026 13:0%d:00 +0000",
+        "2026-01-15 13:0%d:00",
+    ],
+)
+def test_dates_as_locales_print_them(check, date):
+    net = fabrics.one_switch()
+    result = check(
+        *(
+            dumps.ibqueryerrors(net, {("leaf01", 1): {"PortRcvErrors": 10 + 900 * n}}, date % n)
+            for n in (0, 1)
+        )
+    )
+    assert (
+        "900 receive errors in 60 s" in only(result, "link-errors").title
+        and "T13:01:00" in result.captured_at
+    )
+
+
+def test_clush_lines_with_a_set_of_hosts(check):
+    result = check("node[001-003,005]: MLNX_OFED_LINUX-5.8-1.0.1.1:\nnode004: MLNX_OFED_LINUX-5.4-3.1.0.0:\n")
+    assert [end.name for end in only(result, "driver-mismatch").ends] == ["node004"]
+
+
+def test_a_perfquery_baseline_is_matched_by_lid(check):
+    before = SAMPLES["forms/perfquery.txt"].replace("65535", "10")
+    result = check(
+        before.replace("....10", "....900"), SAMPLES["faulty/ibnetdiscover.txt"], baseline=[before]
+    )
+    assert any("leaf03 port 2" in f.title and "890 symbol errors" in f.title for f in alarms(result))

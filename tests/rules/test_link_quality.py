@@ -166,3 +166,11 @@ def test_ibdiagnet_s_events_are_merged_passed_on_or_dropped(check, net):
     result = check(ibdiagnet.db_csv(net, extra=extra))
     assert [f.rule for f in alarms(result)] == ["link-degraded", "ibdiagnet-event"]
     assert len(of_rule(result, "ibdiagnet-event")) == 1
+
+
+def test_mlxlink_s_own_diagnosis_is_passed_on(check):
+    text = (
+        "Operational Info\nState : Active\nSpeed : IB-HDR\nWidth : 4x\nStatus Opcode : 15\nRecommendation : "
+        "Bad signal integrity.\n"
+    )
+    assert "Bad signal integrity" in only(check(text), "cable-health").title

@@ -109,6 +109,8 @@ def export(
 ) -> None:
     """Write the fabric as found, for other tools."""
     settings = read_settings(config, None, None, node_name_map)
+    if path:
+        output.check_not_an_input(path, [*paths, config])
     with Spinner() as progress:
         case = Case(load(paths, settings.names, progress).fabric, settings.config)
     if not case.fabric.has_topology:

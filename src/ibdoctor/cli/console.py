@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -23,7 +24,15 @@ class Exit(IntEnum):
 
 
 def say(message: str) -> None:
-    print(f"ibdoctor: {printable(message)}", file=sys.stderr)
+    try:
+        print(f"ibdoctor: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would try to flush it again when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Spinner:
@@ -62,7 +71,6 @@ def printing() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except OSError as error:
-        # Or Python would try again when it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise IbdoctorError(f"cannot write to standard output: {error.strerror}") from None

@@ -41,6 +41,15 @@ class _Reporter:
         with Spinner() as progress:
             diagnosis = examine(paths, settings, progress)
         result = diagnosis.result
+        # An earlier .prom report in the same folder is recognised too, and is there to be replaced.
+        read = [
+            path / source.file
+            for path in (*paths, Path())
+            for source in result.sources
+            if source.format != "prometheus"
+        ]
+        for path in self.outputs:
+            output.check_not_an_input(path, [*paths, *read, *settings.files])
         with printing():
             if self.format is Format.TERMINAL:
                 terminal.report(result, self.everything).show()

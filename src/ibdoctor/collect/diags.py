@@ -1,6 +1,7 @@
 """How to ask infiniband-diags and mlxlink, and how to tell that they failed."""
 
 import errno
+import signal
 import socket
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,8 @@ from ibdoctor.errors import IbdoctorError
 SHORT_TIMEOUT = 30  # for a query to one device
 AT_ONCE = 4  # management packets share one lane with the subnet manager's
 GIVE_UP_AFTER = 8
+TRIES = 3  # of a tool that crashes; they only read, so it is safe to ask again
+_CRASHED = (-signal.SIGSEGV, 128 + signal.SIGSEGV)  # the second through a wrapper script
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,12 @@ class Diags:
     def ask(self, name: str, arguments: list[str], needed: bool) -> str | None:
         """Runs one tool and keeps its output. Returns why it failed, if it did."""
         self.progress(f"Running {arguments[0]} on {self.port}")
-        outcome = runner.run(arguments, self.timeout if needed else min(self.timeout, SHORT_TIMEOUT))
+        for _ in range(TRIES):
+            outcome = runner.run(arguments, self.timeout if needed else min(self.timeout, SHORT_TIMEOUT))
+            if outcome.status not in _CRASHED:
+                break
         problem = explain_failure(outcome)
+        self.capture.notes += [problem] if problem and not needed else []
         self.capture.keep(name, [outcome], needed, problem)
         return problem
 

@@ -50,10 +50,10 @@ def collect(diags: Diags) -> bool:
             with path.open("rb") as stream:
                 capture.write(f"ibdiagnet/{path.name}", stream)
     problem = outcome.problem
-    # Its exit status is 0 even when it fails.
-    if not problem and not any(path.suffix == ".db_csv" for path in made):
+    # Its exit status can be 0 when it fails.
+    if not problem and (outcome.status or not any(path.suffix == ".db_csv" for path in made)):
         said = re.findall(r"-E- (.*)", outcome.text) or [f"exit status {outcome.status}"]
-        problem = f"ibdiagnet wrote no database: {said[0][:200]}"
+        problem = f"ibdiagnet failed, and its output was not judged: {said[0][:200]}"
     files = [f"ibdiagnet/{path.name}" for path in made]
     if problem:  # else its log holds the same
         files.append("ibdiagnet/output.txt")

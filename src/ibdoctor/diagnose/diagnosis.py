@@ -10,6 +10,7 @@ from ibdoctor.diagnose.fold import fold
 from ibdoctor.diagnose.groups import group
 from ibdoctor.diagnose.ids import assign_ids
 from ibdoctor.diagnose.summary import summarise
+from ibdoctor.diagnose.unmatched import unmatched
 from ibdoctor.diagnose.waivers import Waivers
 from ibdoctor.diagnose.work_orders import Site
 from ibdoctor.fabric.fabric import Fabric
@@ -84,7 +85,9 @@ def diagnose(
         checks,
         sources,
         tuple(map(printable, dict.fromkeys(problems))),
-        tuple(map(printable, dict.fromkeys([*case.fabric.notes, *unsure, *waivers.notes()]))),
+        tuple(
+            map(printable, dict.fromkeys([*case.fabric.notes, *unsure, *waivers.notes(), *unmatched(case)]))
+        ),
     )
     return Diagnosis(result, case, site, everything)
 

@@ -7,8 +7,8 @@ from ibdoctor.rules.rule import RANK, Fault, Subject
 
 # Of several faults on one cable, the earliest here is the thing to fix and the rest are its symptoms.
 _ON_ONE_CABLE = [
-    "node-missing",
     "node-unresponsive",
+    "node-missing",
     "link-disabled",
     "link-down",
     "tree-miswired",
@@ -52,7 +52,7 @@ _CAUSED_BY = {
     "rdma-congestion": {"pcie-degraded"},
 }
 # What a fault explains at the places that it names beyond its own ends.
-_EXPLAINS = {"sm-missing": {"link-init"}, "node-missing": set(_ON_ONE_CABLE)}
+_EXPLAINS = {"sm-missing": {"link-init"}, "node-missing": set(_ON_ONE_CABLE) - {"node-unresponsive"}}
 
 
 def fold(faults: list[Fault]) -> list[Fault]:

@@ -112,7 +112,8 @@ class Fabric:
         """A switch has one LID; an adapter has one per port. They repeat between subnets."""
         found: dict[int, list[Node | Port]] = defaultdict(list)
         for node in self.nodes:
-            owners: list[Node | Port] = [node] if node.is_switch else list(node.ports.values())
+            ports = [port for port in node.ports.values() if port.lid]
+            owners: list[Node | Port] = [node] if node.is_switch or not ports else [*ports]
             for owner in owners:
                 if owner.lid:
                     found[owner.lid].append(owner)
@@ -126,7 +127,14 @@ class Fabric:
     def same_node(self, other: Node) -> Node | None:
         guids = [other.any_guid, *(() if other.is_switch else (port.guid for port in other.ports.values()))]
         found = next((self.by_guid[guid] for guid in guids if guid in self.by_guid), None)
-        return found or self.by_title.get(other.title)  # a replacement keeps the name, not the GUID
+        return (
+            found or self._same_lid(other) or self.by_title.get(other.title)
+        )  # a replacement keeps the name
+
+    def _same_lid(self, other: Node) -> Node | None:
+        """perfquery names a device by LID alone."""
+        nodes = [o.node if isinstance(o, Port) else o for o in self.by_lid.get(other.lid or 0, [])]
+        return nodes[0] if len(nodes) == 1 and not (nodes[0].any_guid and other.any_guid) else None
 
     def graph(self) -> networkx.MultiGraph[Node]:
         """Nodes and cables; each edge's `port` is the cable's first end."""

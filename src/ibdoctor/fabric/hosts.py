@@ -81,6 +81,7 @@ class HostJoin:
         for dump in dumps:
             folder = posixpath.dirname(dump.file)
             words = [dump.prompt_host or "", *reversed(dump.file.split("/")), *re.split(r"[/_.]", dump.file)]
+            words += [part for word in words for part in (word.rpartition("-")[0], word.partition("-")[2])]
             known = next((word for word in words if host_key(word) in self._fabric.hosts), None)
             place = dump.file if repeats[folder, dump.format] > 1 else folder
             names[id(dump)] = (name, True) if (name := known or dump.prompt_host) else (place, False)
@@ -127,7 +128,17 @@ class HostJoin:
         # clush -b prints one block for all the hosts that gave the same output.
         for name in dump.hosts or (None,):
             for driver in dump.drivers:
-                self._host(name, dump).driver = printable(driver.version), Where(dump.file, driver.line)
+                host, version = self._host(name, dump), printable(driver.version)
+                if (
+                    not name
+                    and host.driver
+                    and host.driver[0] != version
+                    and host.driver[1].file == dump.file
+                ):
+                    self._fabric.problems.append(
+                        f"{dump.file} has different drivers but no host names: keep pdsh's prefixes"
+                    )
+                host.driver = version, Where(dump.file, driver.line)
             for link in dump.pcie:
                 node = self.port(link.at, dump, link.line).node if link.at.device else None
                 self._host(link.at.host or name, dump).pcie.append((link, node, Where(dump.file, link.line)))

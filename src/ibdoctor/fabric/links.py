@@ -37,8 +37,14 @@ def merge_links(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
         # Every listed port first, so that a far end given by LID alone finds its node.
         ports = [index.port(record.at, Where(dump.file, record.line)) for record in dump.ports]
         linked: set[Port] = set()
+        # With no times, nothing says which of two dumps by one tool is the current one.
+        rivals = {
+            d.file for d in dumps if d.format == dump.format and d.file != dump.file and d.time == dump.time
+        }
         for port, record in zip(ports, dump.ports, strict=True):
             where = Where(dump.file, record.line)
+            if port.where.file in rivals and _contradicts(port, record):
+                moved.append((port.where.file, dump.file))
             _update(port, record, where)
             if not record.peer or (port in linked and _is_mirror(port.peer, record.peer)):
                 continue
@@ -54,9 +60,15 @@ def merge_links(dumps: list[Dump], index: Index, fabric: Fabric) -> None:
             linked.update((port, peer))
     if moved:
         fabric.problems.append(
-            f"{moved[0][0]} and {moved[0][1]} disagree about where {count(len(moved), 'cable end')} "
-            "go, so they are of different times or fabrics; check them apart, or use --baseline"
+            f"{moved[0][0]} and {moved[0][1]} disagree about {count(len(moved), 'cable end')}, "
+            "so they are of different times or fabrics; check them apart, or use --baseline"
         )
+
+
+def _contradicts(port: Port, record: PortRecord) -> bool:
+    return any(
+        old and new and old != new for old, new in ((port.rate, record.rate), (port.state, record.state))
+    )
 
 
 def _is_mirror(peer: Port | None, at: Address) -> bool:

@@ -94,7 +94,9 @@ class _Finder:
             return nodes[0]
         if nodes:
             self._fabric.notes.append(f"{dump.file} names LID {lid}, which several devices in the input have")
-        return self._index.add(f"lid {lid}", Where(dump.file, line), f"LID {lid}")
+        node = self._index.add(f"lid {lid}", Where(dump.file, line), f"LID {lid}")
+        node.lid = lid or None
+        return node
 
 
 def _merge_readings(dumps: list[Dump], index: Index, finder: _Finder) -> None:

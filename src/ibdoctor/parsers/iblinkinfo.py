@@ -161,6 +161,8 @@ def _pair_rows(dump: Dump) -> None:
             peer.kind = Kind.ADAPTER
     elif absent:
         dump.damaged(f'is cut off or partial: it has links to "{absent[0].description}", but not its rows')
+    elif len(dump.nodes) > 1 and not linked and dump.ports:
+        dump.damaged("is partial: it lists only ports that are down, as -d does")
     elif not dump.ports:
         dump.damaged("is cut off: it lists no port")
 

@@ -42,7 +42,8 @@ def read(line: str, number: int, dump: Dump) -> bool:
     elif _NO_ANSWER.match(line):
         pass  # the rule that needed the answer says so
     elif _FATAL.match(line):
-        dump.damaged(f"shows that a tool failed, on line {number}: {line[:160]}")
+        place = f" on {dump.hosts[0]}" if dump.hosts else ""
+        dump.damaged(f"shows that a tool failed{place}, on line {number}: {line[:160]}")
     elif not _HARMLESS.match(line):
         return False
     return True

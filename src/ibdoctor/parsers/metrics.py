@@ -131,10 +131,9 @@ class _Page:
     def _host(self, labels: dict[str, str]) -> str | None:
         instance = _bare(labels.get("instance", ""))
         hostname = labels.get("hostname", "")
-        if re.search(r"exporter", hostname):  # on Kubernetes this can be the exporter's own pod
-            hostname = ""
-        named = labels.get("nodename") or labels.get("node") or hostname
-        return named or self._node_names.get(instance) or instance or None
+        is_pod = "exporter" in hostname  # on Kubernetes this can be the exporter's own pod
+        named = labels.get("nodename") or labels.get("node") or ("" if is_pod else hostname)
+        return named or self._node_names.get(instance) or instance or hostname or None
 
     def _port(
         self, name: str, labels: dict[str, str], value: float, time: datetime | None, line: int, at: Address

@@ -20,7 +20,8 @@ SIGNATURE = rf"\s*(?:Operational Info|Physical Counters and BER Info|Module Info
 _TITLE = re.compile(r"\s*(?:[A-Z][\w ]{0,40} (?:Info|Information)|Errors|-E- .*)\s*$")
 # To db_csv's codes. The first match wins.
 _FEC = {r"544.*PLR": 13, r"27[12].*PLR": 14, r"544": 4, r"271": 3, r"528": 2, r"No FEC": 0}
-# Status opcodes that blame the module.
+# Status opcodes that blame the module, and those for a poor signal or BER.
+_POOR_SIGNAL = {15, 17, 42, 48, 49, 52, 70}
 _MODULE_FAULTS = {1026, 1027, 1028, 1029, 1030, 1031, 1032, 1035, 1040, 1042, 1047, 1048, *range(1050, 1054)}
 
 
@@ -52,6 +53,8 @@ def _read(block: Block, dump: Dump) -> None:
     speed = block.get("Speed")
     if "ETH" in block.get("Physical state") or re.match(r"\d+G", speed):
         return  # Ethernet has limits of its own
+    if block.get("State") == "Active" and "Width" not in block.fields:
+        dump.damaged(f"is cut off in the block on line {block.line}")
     at = Address(device=block.name or None)
     rate = parse_rate(block.get("Width") + speed.removeprefix("IB-"))
     fec = next((code for pattern, code in _FEC.items() if re.search(pattern, block.get("FEC"))), None)
@@ -65,11 +68,11 @@ def _read(block: Block, dump: Dump) -> None:
     raw, effective, symbol = (values.ber(block.get(key)) for key in keys)
     if (raw, effective, symbol) != (None, None, None) and (rate or not state):
         dump.ber.append(BerRecord(at, block.line_of(keys[1]), raw, effective, symbol, rate, fec))
-    module_fault = values.integer(block.get("Status Opcode")) in _MODULE_FAULTS
-    if values.given(block.get("Vendor Part Number")) or module_fault:
+    is_blamed = values.integer(block.get("Status Opcode")) in _MODULE_FAULTS | _POOR_SIGNAL
+    if values.given(block.get("Vendor Part Number")) or is_blamed:
         dump.cables.append(_cable(block, at))
-        if module_fault:
-            dump.cables[-1].alarms.append(block.get("Recommendation").rstrip("."))
+        if is_blamed:
+            dump.cables[-1].diagnosis = block.get("Recommendation").rstrip(".") or block.get("Status Opcode")
 
 
 def _cable(block: Block, at: Address) -> CableRecord:

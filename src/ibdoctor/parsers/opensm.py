@@ -25,6 +25,7 @@ MAX_CHANGES = 200_000
 MAX_CAUSES = 20_000
 
 _TIME = re.compile(_STAMP)
+_SECONDS = {f"{second:02} ": second for second in range(60)}
 _Handler = Callable[[str], None]
 
 
@@ -65,19 +66,25 @@ def _ends_log(line: str, lines: Lines, dump: Dump) -> bool:
 class _Log:
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
-        self._time = LogTime(0, 0, 0, 0)
+        self._time = self._minute = LogTime(0, 0, 0, 0)
+        self._minute_text = ""
         self._changes: deque[tuple[Change, LogTime, str, int, Address]] = deque(maxlen=MAX_CHANGES)
         self._errors: dict[tuple[object, ...], LogErrorRecord] = {}
         self._facts: dict[str, tuple[str, LogTime]] = {}
         self._awaiting_route = False
 
     def set_time(self, prefix: str) -> bool:
+        if prefix[:13] == self._minute_text and (second := _SECONDS.get(prefix[13:16])) is not None:
+            year, month, day, minute = self._minute
+            self._time = LogTime(year, month, day, minute + second)
+            return True
         found = _TIME.match(prefix)
         if found:
-            month, day, hour, minute, second = found.groups()
-            number = values.MONTHS[month]
-            year = self._time.year + (number < self._time.month - 1)
-            self._time = LogTime(year, number, int(day), int(hour) * 3600 + int(minute) * 60 + int(second))
+            month = values.MONTHS[found[1]]
+            year = self._time.year + (month < self._time.month - 1)
+            self._minute = LogTime(year, month, int(found[2]), int(found[3]) * 3600 + int(found[4]) * 60)
+            self._minute_text = prefix[:13]
+            self._time = self._minute._replace(second=self._minute.second + int(found[5]))
         return bool(found)
 
     def handler(self, meaning: Meaning | None) -> _Handler | None:
@@ -87,8 +94,8 @@ class _Log:
             return partial(self._change, meaning.change, meaning.at)
         if meaning.fact:
             return partial(self._fact, meaning.fact, meaning.text)
-        place = (meaning.at.port_guid, meaning.at.lid, meaning.at.number) if meaning.at else meaning.route
-        return partial(self._error, meaning, (meaning.cause, place))
+        # A directed-route time-out names its path in the next entry, and is counted there.
+        return self._await_route if meaning.cause == "route follows" else self._counter(meaning)
 
     def _change(self, change: Change, at: Address, prefix: str) -> None:
         self._changes.append((change, self._time, prefix, self._lines.number, at))
@@ -96,29 +103,32 @@ class _Log:
     def _fact(self, fact: str, text: str, prefix: str) -> None:
         self._facts[fact] = text, self._time
 
-    def _error(self, meaning: Meaning, key: tuple[object, ...], prefix: str) -> None:
-        # A directed-route time-out names its path in the next entry, and is counted there.
-        if meaning.cause == "route follows":
-            self._awaiting_route = True
-            return
-        if meaning.route and not self._awaiting_route:
-            return
-        self._awaiting_route = False
+    def _await_route(self, prefix: str) -> None:
+        self._awaiting_route = True
+
+    def _counter(self, meaning: Meaning) -> _Handler:
+        lines, has_route = self._lines, bool(meaning.route)
+        record: LogErrorRecord | None = None
+
+        def count(prefix: str) -> None:
+            nonlocal record
+            if self._awaiting_route or not has_route:
+                self._awaiting_route = False
+                record = record or self._error(meaning)
+                record.count += 1
+                record.last, record.line = self._time, lines.number
+
+        return count
+
+    def _error(self, meaning: Meaning) -> LogErrorRecord:
+        at = meaning.at
+        key: tuple[object, ...] = meaning.cause, (at.port_guid, at.lid, at.number) if at else meaning.route
         if len(self._errors) >= MAX_CAUSES and key not in self._errors:
             key, meaning = (meaning.cause,), Meaning(meaning.text, meaning.cause)
-        if record := self._errors.get(key):
-            record.count += 1
-            record.last, record.line = self._time, self._lines.number
-        else:
-            self._errors[key] = LogErrorRecord(
-                meaning.cause,
-                meaning.text,
-                self._lines.number,
-                self._time,
-                self._time,
-                meaning.at,
-                meaning.route,
-            )
+        new = LogErrorRecord(
+            meaning.cause, meaning.text, 0, self._time, self._time, meaning.at, meaning.route, 0
+        )
+        return self._errors.setdefault(key, new)
 
     def finish(self) -> SmLog:
         changes = [

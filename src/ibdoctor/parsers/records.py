@@ -130,6 +130,7 @@ class CableRecord:
     temperature: Reading | None = None
     power: list[Reading] = field(default_factory=list)
     alarms: list[str] = field(default_factory=list)
+    diagnosis: str | None = None  # the port firmware's own, through mlxlink
 
 
 @dataclass(slots=True)

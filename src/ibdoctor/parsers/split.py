@@ -21,9 +21,10 @@ _PROMPT = re.compile(
     r"+(?P<command>.*)|$)"
 )
 _DATE = re.compile(
-    r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d [A-Z]{3,5} \d{4}\s*$|\d{4}-\d\d-\d\dT[\d:.]+[-+][\d:]+\s*$"
+    r"[A-Z][a-z]{2},? [\w ]{5,12} \d\d?:\d\d:\d\d(?: [AP]M)? [-+\w]{3,6}(?: \d{4})?\s*$"
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+(?:Z|[-+][\d:]+)?\s*$"
 )
-_HOST_PREFIX = re.compile(r"([\w][\w.-]{0,80}): ?(.*)")
+_HOST_PREFIX = re.compile(r"(\w[\w.,\[\]-]{0,200}): ?(.*)")  # with clush -bL, a set of hosts
 _DASHES = re.compile(r"-{15,16}\s*$")  # clush -b and dshbak
 _HOST_SET = re.compile(r"([\w.,\[\]-]+)(?: \(\d+\))?\s*$")
 _SAMPLE = re.compile(r"# ibdoctor host (\S+) at (\S+)(?: failed: (.*))?")
@@ -104,7 +105,7 @@ def _starts_other(line: str, dump: Dump) -> bool:
 
 def _has_host_prefix(line: str) -> bool:
     found = _HOST_PREFIX.match(line)
-    return bool(found and (recognise(found[2]) or found[2].startswith(_IBDIAGNET_HEADER)))
+    return bool(found and (recognise(found[2]) or found[2].startswith((_IBDIAGNET_HEADER, "ibpanic: "))))
 
 
 def _read_context(line: str, lines: Lines, context: _Context, loose: Dump) -> bool:
@@ -163,7 +164,7 @@ def _split_by_host(lines: Lines, file: str) -> list[Dump]:
             by_host[found[1]].append((lines.number, found[2]))
         elif not (found and found[2].strip() in ("", "#")):
             rest.append((lines.number, line))
-    dumps = [dump for host, own in by_host.items() for dump in split(iter(own), file, (host,))]
+    dumps = [dump for host, own in by_host.items() for dump in split(iter(own), file, expand_hosts(host))]
     others = split(iter(rest), file)
     if not others:  # nothing but stray lines, which still must be counted
         stray = [

@@ -81,6 +81,15 @@ def device_id(hca_type: str | None) -> int | None:
     return int(found[1]) if found else None
 
 
+def _date_in_words(rest: str, clock: re.Match[str]) -> datetime:
+    """Locales order the day, month and year differently, and some count twelve hours."""
+    words = rest.replace(",", " ").split()
+    (month,) = (MONTHS[word] for word in words if word in MONTHS)
+    day, year = sorted(int(word) for word in words if word.isdecimal() and len(word) <= 4)
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "P") if clock[4] else int(clock[1])
+    return datetime(year, month, day, hour, int(clock[2]), int(clock[3]))
+
+
 def timestamp(text: str) -> datetime | None:
     """ibdiagnet's '2025-03-31 23:43:18 UTC +0000', ISO 8601, or what ctime and `date` print."""
     try:
@@ -89,8 +98,8 @@ def timestamp(text: str) -> datetime | None:
         ):
             zone = f"{iso[4]}:{iso[5]}" if iso[4] else ""
             found = datetime.fromisoformat(f"{iso[1]}T{iso[2]}{iso[3] or ''}{zone}")
-        elif c := re.search(r"(\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (?:[A-Z]{3,5} )?(\d{4})", text):
-            found = datetime(int(c[6]), MONTHS[c[1]], int(c[2]), int(c[3]), int(c[4]), int(c[5]))
+        elif clock := re.search(r"(\d\d?):(\d\d):(\d\d)(?: ([AP])M)?", text):
+            found = _date_in_words(text.replace(clock[0], ""), clock)
         else:
             return None
     except (ValueError, KeyError):

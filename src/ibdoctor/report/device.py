@@ -70,10 +70,7 @@ def describe(name: str, port_name: str | None, diagnosis: Diagnosis) -> Screen:
 
     screen = Screen()
     status = faults[0].severity if faults else "ok" if result.complete else "unknown"
-    ran = sum(check.status != "skipped" for check in result.checks)
-    answer = (
-        count(len(faults), "finding") if faults else f"no fault found by the {ran} rules that had evidence"
-    )
+    answer = count(len(faults), "finding") if faults else "no fault found in what was read"
     lead = Text(f"{'INCOMPLETE' if status == 'unknown' else status.upper()}: ", STYLES[status])
     screen.add(
         f"{printable(name)}{f' port {printable(port_name)}' if port_name else ''}: {answer}", lead, "bold"
@@ -89,8 +86,25 @@ def describe(name: str, port_name: str | None, diagnosis: Diagnosis) -> Screen:
     screen.bullets("Also", [f.title + (" (waived)" if f.waived else "") for f in findings if f not in faults])
     screen.bullets("Why the run is incomplete", result.problems)
     skipped = [check.rule for check in result.checks if check.status == "skipped"]
-    screen.bullets("Not checked", [", ".join(skipped)] if skipped else [])
+    gaps = {"Not read for it": _unread(nodes, diagnosis), "Rules that had no evidence": skipped}
+    screen.bullets("Not checked", [f"{title}: {', '.join(items)}" for title, items in gaps.items() if items])
     return screen
+
+
+def _unread(nodes: list[Node], diagnosis: Diagnosis) -> list[str]:
+    ports = [end for node in nodes for port in node.ports.values() for end in port.ends()]
+    hosts = [node.host for node in nodes if node.host]
+    read = {
+        "port state": any(port.state for port in ports),
+        "firmware": any(node.firmware for node in nodes),
+        "error counters": any(port.counters for port in ports)
+        or diagnosis.case.fabric.coverage.ports >= len(diagnosis.case.fabric.links) > 0,
+        "BER": any(port.ber for port in ports),
+        "driver": not hosts or any(host.driver for host in hosts),
+        "PCIe link": not hosts or any(host.pcie for host in hosts),
+        "GPUs": not hosts or any(host.gpus for host in hosts),
+    }
+    return [what for what, is_read in read.items() if not is_read]
 
 
 def _ports(node: Node, name: str | None) -> list[Port]:

@@ -38,10 +38,25 @@ class Case:
             for load in find_loads(cabling, self._intended_uplinks(cabling.tree.tier))
         }
 
+    @cached_property
+    def silent_trunks(self) -> list[Port]:
+        """Ports with a hung switch behind them: known so, or several where no switch has a host."""
+        silent = [port for port in self.fabric.ports if port.peer_silent and not port.peer]
+        if not silent:
+            return []
+        to_hosts = [port for port in self.fabric.links if not port.ends()[1].node.is_switch]
+        numbers, leaves = {port.number for port in to_hosts}, {port.node for port in to_hosts}
+        known = [
+            port for port in silent if port in self.intended and self.intended[port][0].node.is_switchlike
+        ]
+        unknown = [port for port in silent if port not in self.intended]
+        likely = [port for port in unknown if port.number not in numbers or port.node not in leaves]
+        return known + (likely if len({port.node for port in likely}) > 1 else [])
+
     def _intended_uplinks(self, tier: dict[Node, int]) -> list[Port]:
         """Empty ports that should lead up. A switch that is gone was above unless it had hosts."""
         leaves = {port.node for port, (peer, _, _) in self.intended.items() if not peer.node.is_switchlike}
-        return [
+        return [port for port in self.silent_trunks if tier.get(port.node) == 1] + [
             port
             for port, (peer, _, _) in self.intended.items()
             if port.node in tier

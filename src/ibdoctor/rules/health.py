@@ -3,6 +3,7 @@
 from ibdoctor.fabric.model import Node, Port
 from ibdoctor.parsers.records import CableRecord, Reading
 from ibdoctor.rules.case import Case
+from ibdoctor.rules.repairs import RESEAT
 from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Severity, Skipped, identity, worst
 from ibdoctor.words import listing
 
@@ -55,6 +56,8 @@ def judge_cables(case: Case) -> Judged | Skipped:
 
 def _module_problems(port: Port, module: CableRecord, hottest: float) -> list[_Problem]:
     problems = _too_hot(module.temperature, hottest, "the module") if module.temperature else []
+    if module.diagnosis:
+        problems.append(("warning", f'mlxlink says "{module.diagnosis}"', RESEAT))
     if module.copper or not port.is_up:  # copper has no optics, and an unused module sees no light
         return problems
     clean = "Clean the optical ends and check the fibre for tight bends"
@@ -131,7 +134,8 @@ CABLES = Rule(
     "has no optics.",
     "ibdiagnet2.cables, CABLE_INFO in db_csv, or mlxlink -m.",
     "A warning over `temperatures.cable` (70 °C), critical at the module's own limit. Power is judged by the "
-    "module's own limits, on links that are up.",
+    "module's own limits, on links that are up. mlxlink's own diagnosis of a bad module or "
+    "signal is a warning.",
     "Check the airflow, clean the ends, then replace the cable or transceiver.",
     judge_cables,
 )

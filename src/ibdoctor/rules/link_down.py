@@ -1,5 +1,8 @@
+from datetime import timedelta
+
 from ibdoctor.fabric.model import Port, Where
 from ibdoctor.fabric.rails import ShortHost
+from ibdoctor.fabric.timeline import LinkChange
 from ibdoctor.hardware.counters import DOWNED
 from ibdoctor.hardware.rates import Phys, State
 from ibdoctor.parsers.records import Change
@@ -19,7 +22,7 @@ def judge(case: Case) -> Judged | Skipped:
     if not ports and not faults and not (case.baseline and case.is_whole):
         return NO_STATES
     named = {port for fault in faults for port in fault.ports}
-    went_down = _logged_downs(case)
+    went_down = {port for port, change in _last_changes(case).items() if change.change is Change.PORT_DOWN}
     unused = []
     for port in ports:
         if port in named or not _is_down(port) or is_unsplit_half(port):
@@ -30,6 +33,7 @@ def judge(case: Case) -> Judged | Skipped:
             faults.append(_down(sign[0], (port,), f"a link: {sign[1]}", [port.where]))
         else:
             unused.append(port)
+    faults += _left_the_fabric(case)
     if unused:
         faults.append(unused_ports(unused))
     judged = len(ports) or len(case.earlier_cables)
@@ -97,17 +101,33 @@ def _adapter_port(port: Port) -> Fault:
     return fault
 
 
-def _logged_downs(case: Case) -> set[Port]:
+def _last_changes(case: Case) -> dict[Port, LinkChange]:
     timeline = case.fabric.timeline
     if timeline is None or timeline.blind:
-        return set()
-    recent = [
-        c
-        for c in timeline.changes
-        if (timeline.now - c.time).total_seconds() <= 3600 * case.config.flaps.hours
+        return {}
+    start = timeline.now - timedelta(hours=case.config.flaps.hours)
+    return {c.subject: c for c in timeline.changes if c.time >= start and isinstance(c.subject, Port)}
+
+
+def _left_the_fabric(case: Case) -> list[Fault]:
+    """A dead cable and a host that was shut down look the same, and sites power idle hosts off."""
+    gone = [
+        change
+        for port, change in _last_changes(case).items()
+        if change.change is Change.REMOVED and case.is_whole and not case.is_present(port.node)
     ]
-    last = {c.subject: c.change for c in recent if isinstance(c.subject, Port)}
-    return {port for port, change in last.items() if change is Change.PORT_DOWN}
+    nodes = list(dict.fromkeys(change.subject.node for change in gone if isinstance(change.subject, Port)))
+    fault = Fault(
+        "info",
+        f"{listing(nodes, 3)} left the fabric and {'has' if len(nodes) == 1 else 'have'} not come back",
+        nodes,
+        listing(f"{change.subject} at {change.time:%b %d %H:%M:%S}" for change in gone),
+        "present, unless switched off",
+        [change.where for change in gone],
+        ["If the host is running, reseat its cable; --baseline or --plan names the switch port"],
+        key="left",
+    )
+    return [fault] if gone else []
 
 
 def _sign_of_a_cable(port: Port, case: Case, went_down: set[Port]) -> tuple[Severity, str] | None:

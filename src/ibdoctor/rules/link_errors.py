@@ -198,7 +198,7 @@ def _follow_upstream(switch: Node, marked: dict[Port, Window]) -> Port | Node:
 def minor_errors(ports: list[Port]) -> Fault:
     return Fault(
         "info",
-        f"{count(len(ports), 'port')} with a few physical errors",
+        f"Physical errors that prove no fault, at {listing(ports, 2)}",
         ports,
         "too few to matter, or counted while a link came up",
         "none",

@@ -1,12 +1,14 @@
 """Links that are physically there but carry nothing."""
 
-from ibdoctor.fabric.model import Host, Port
+from collections import defaultdict
+
+from ibdoctor.fabric.model import Host, Node, Port
 from ibdoctor.fabric.naming import host_key
 from ibdoctor.hardware.rates import Phys, State
 from ibdoctor.rules.case import Case
 from ibdoctor.rules.repairs import CABLE, RESEAT, enable_command
 from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, between, identity
-from ibdoctor.words import listing, printable
+from ibdoctor.words import count, listing, printable
 
 NO_STATES = Skipped("no port states: run iblinkinfo")
 
@@ -138,8 +140,11 @@ def judge_unresponsive(case: Case) -> Judged | Skipped:
     links = [port for port in case.fabric.cables if port.state and (port.peer or port.peer_silent)]
     if not links and not silent and not case.fabric.unreachable:
         return Skipped("nothing shows which links are up: run iblinkinfo")
-    faults = []
-    for port in silent:
+    behind: dict[Node | None, list[Port]] = defaultdict(list)
+    for port in case.silent_trunks:
+        behind[case.intended[port][0].node if port in case.intended else None].append(port)
+    faults = [_hung_switch(switch, ports) for switch, ports in behind.items()]
+    for port in sorted(set(silent).difference(case.silent_trunks)):
         peer = port.peer or (case.intended[port][0] if port in case.intended else None)
         faults.append(
             Fault(
@@ -162,6 +167,25 @@ def judge_unresponsive(case: Case) -> Judged | Skipped:
     return Judged(faults + _unreachable_hosts(case), judged, judged)
 
 
+def _hung_switch(switch: Node | None, ports: list[Port]) -> Fault:
+    steps = [
+        f"Follow the cable from {ports[0]} to find the switch",
+        "Power-cycle the switch",
+        "If it hangs again, update its firmware, then replace it",
+    ]
+    return Fault(
+        "critical",
+        f"{switch or f'The switch behind {listing(ports, 2)}'} does not answer",
+        [*filter(None, [switch]), *ports],
+        f"{count(len(ports), 'link')} to it up, but management queries time out",
+        "an answer",
+        [port.peer_silent or port.where for port in ports],
+        steps[bool(switch) :],
+        key=identity(*ports),
+        on_cable=True,
+    )
+
+
 def _unreachable_hosts(case: Case) -> list[Fault]:
     failures = dict(sorted(case.fabric.unreachable.items()))
     hosts = [
@@ -169,12 +193,15 @@ def _unreachable_hosts(case: Case) -> list[Fault]:
     ]
     fault = Fault(
         "warning",
-        f"{listing(hosts, 3)} could not be read over ssh",
+        f"{listing(hosts, 3)} could not be read",
         hosts,
         listing((f"{name}: {why}" for name, (why, _) in failures.items()), 3),
         "an answer",
         [where for _, where in failures.values()],
-        ["Check that these hosts are up, and that ssh reaches them with no question asked"],
+        [
+            "Check that these hosts are up, that ssh reaches them with no question asked, and that the "
+            "command exists there"
+        ],
         key="ssh",
     )
     return [fault] if hosts else []

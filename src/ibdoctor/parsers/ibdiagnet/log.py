@@ -24,7 +24,9 @@ _UNNAMED_PORT = re.compile(r"S[0-9a-f]{16}/N([0-9a-f]{16})(?:/P(\d{1,3})(?![\d/]
 def parse(lines: Lines, dump: Dump) -> None:
     dump.from_ibdiagnet = True
     check, role = "", "master"
+    awaits_summary = False  # of a log that is there from its start; a pasted part has neither
     for line in lines.short():
+        awaits_summary = line.startswith("Running") or (awaits_summary and "-I- Stage" not in line)
         if line.startswith("Running timestamp"):
             dump.time = values.timestamp(line)
         elif found := _CHECK.match(line):
@@ -54,3 +56,5 @@ def parse(lines: Lines, dump: Dump) -> None:
         elif line.strip() and lines.starts_other(line, dump):  # the rest is prose
             lines.hold(line)
             break
+    if awaits_summary and not dump.problems:
+        dump.damaged("is cut off: it ends before its summary")

@@ -30,7 +30,7 @@ def parse(lines: Lines, dump: Dump) -> None:
             )
             switch = NodeRecord(at, lines.number)
             dump.nodes.append(switch)
-        elif re.match(r"\s*#\s*: IB#", line):
+        elif re.match(r"\s*#\s*: IB#\s*:", line):
             columns = [name.strip() for name in line.split(":")]
         elif columns and re.match(r"\s*\S+\s*: *\d+ *:", line):
             cells = [cell.strip() for cell in line.split(":", len(columns) - 1)]

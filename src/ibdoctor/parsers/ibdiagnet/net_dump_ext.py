@@ -4,6 +4,8 @@ Ty : #     : #IB : GUID               : LID       : Sta : ... : Raw BER : Effect
 SW : 1/1/1 : 1   : 0x0002c90300000010 : 24 (0x18) : ACT : ... : 2e-9    : 1.5e-254      : ... : "leaf1"
 """
 
+from collections import Counter
+
 from ibdoctor.hardware.ber import FEC_CODES
 from ibdoctor.hardware.devices import Kind
 from ibdoctor.hardware.rates import parse_phys, parse_state
@@ -21,7 +23,7 @@ def parse(lines: Lines, dump: Dump) -> None:
     for line in lines.short():
         if not columns:
             columns = [name.strip() for name in line.split(":")]
-        elif line.partition(":")[0].strip() in ("SW", "CA", "RT") and line.count(":") > 3:
+        elif line.partition(":")[0].strip() in ("SW", "CA", "RT") and ":" in line:
             cells = [cell.strip() for cell in line.split(":", len(columns) - 1)]
             if len(cells) < len(columns):
                 lines.broken(line, dump)
@@ -33,6 +35,12 @@ def parse(lines: Lines, dump: Dump) -> None:
     by_lid = {f"{port.at.lid}({port.at.label})": port.at for port in dump.ports if port.at.lid}
     for port, far_end in far_ends:
         port.peer = by_lid.get(far_end.replace(" ", ""))
+    # SHARP nodes have no rows, and there is at most one on each switch.
+    lone = Counter(
+        port.at.port_guid for port, far_end in far_ends if port.rate and port.at.lid and not port.peer
+    )
+    if any(links > 1 for links in lone.values()) and not dump.problems:
+        dump.damaged("is cut off: it has links whose far ends never appear")
 
 
 def _read_row(row: dict[str, str], line: int, dump: Dump) -> PortRecord:
