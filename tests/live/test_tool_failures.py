@@ -247,6 +247,11 @@ def test_a_used_capture_folder_is_refused(scan):
     assert "not an empty folder" in scan().stderr
 
 
-def test_a_tool_that_crashed_is_asked_again(scan, fp):
-    fp.register(["ibqueryerrors", "-C", fp.any()], returncode=-11)
-    assert scan().returncode == 0 and fp.call_count(["ibqueryerrors", "-C", fp.any()]) == 2
+def test_a_tool_that_crashed_is_asked_again(scan, net):
+    statuses = [-11, 1]
+
+    def answer(process):
+        process.returncode = statuses.pop(0)
+
+    run = scan(ibqueryerrors={"stdout": dumps.ibqueryerrors(net), "callback": answer})
+    assert (run.returncode, statuses) == (0, [])

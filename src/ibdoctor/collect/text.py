@@ -112,9 +112,12 @@ def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
 
 
 def _numbered(blocks: Iterator[bytes]) -> Iterator[NumberedLines]:
-    number = 1
-    for block in blocks:
-        lines = decode(_tidy(block)).split("\n")[:-1]
+    number, is_quoted = 1, False
+    for block in map(_tidy, blocks):
+        # Quoting is slow to search for, and no mail has a block of other text before it.
+        is_quoted = is_quoted or (number == 1 and (block.startswith(b">") or b"\n>" in block))
+        lines = decode(_rejoin(_QUOTING.sub(b"", block) if is_quoted else block)).split("\n")
+        lines.pop()
         yield enumerate(lines, number)
         number += len(lines)
 
@@ -124,9 +127,10 @@ def _tidy(block: bytes) -> bytes:
         block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in block:
         block = _ESCAPE.sub(b"", block)
-    block = block.translate(None, _CONTROLS).removeprefix(codecs.BOM_UTF8)
-    if block.startswith(b">") or b"\n>" in block:
-        block = _QUOTING.sub(b"", block)
+    return block.translate(None, _CONTROLS).removeprefix(codecs.BOM_UTF8)
+
+
+def _rejoin(block: bytes) -> bytes:
     if b"ibwarn: [" in block or b"query_smp.c:" in block:
         block = _SPLIT_LINE.sub(rb"\2\1", block)
     return block

@@ -31,6 +31,7 @@ class GapFinder:
         self._tree = tree
         self._stray = stray  # ports that hold a wrong cable, and so are free for the right one
         self._reserved = reserved
+        self._unlinked: dict[Node, list[int]] = {}
         self.claimed: set[Port] = set()
         self._downlinks: dict[Node, dict[int, Node]] = defaultdict(dict)
         self._layouts = Counter(self._layout(pod, switch) for pod in pods for switch in pod.members)
@@ -77,11 +78,10 @@ class GapFinder:
         return gaps
 
     def free_numbers(self, switch: Node) -> list[int]:
-        wrong = [number for number, port in switch.ports.items() if port in self._stray]
-        taken = self._reserved(switch) | {
-            number for number, port in switch.ports.items() if port in self.claimed
-        }
-        return [number for number in sorted(switch.free_numbers() + wrong) if number not in taken]
+        if switch not in self._unlinked:
+            wrong = [number for number, port in switch.ports.items() if port in self._stray]
+            self._unlinked[switch] = sorted(set(switch.free_numbers() + wrong) - self._reserved(switch))
+        return [number for number in self._unlinked[switch] if switch.ports.get(number) not in self.claimed]
 
     def _empty_uplink_ports(self, pod: Pod, switch: Node) -> list[int]:
         used = {port.number for port in pod.uplinks[switch]}

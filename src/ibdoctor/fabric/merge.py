@@ -1,6 +1,7 @@
 """Builds the fabric from dumps, in any order."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 from ibdoctor.fabric.counters import Sample, merge_counters
@@ -150,9 +151,12 @@ def _number_subnets(fabric: Fabric) -> None:
 
     subnets: UnionFind[object] = UnionFind()
     pairs = [(port.node, port.peer.node) for port in fabric.links if port.peer]
+    near = defaultdict(list)
     for one, other in pairs:
-        if one.is_switch == other.is_switch and subnets[one] is not subnets[other]:
-            subnets.union(one, other)
+        if one.is_switch == other.is_switch:
+            near[one].append(other)
+    for node, others in near.items():
+        subnets.union(node, *others)
     for switch in fabric.switches:
         if switch.chassis:
             subnets.union(switch, switch.chassis)

@@ -72,9 +72,10 @@ def _mark_chassis(chassis: int | str, chips: list[Node]) -> None:
 
 
 def _mark_internal_ports(switch: Node) -> None:
+    last_port = switch.panel.last_port
     for port in switch.ports.values():
         peer = port.peer
-        behind_panel = port.number > switch.panel.last_port
+        behind_panel = port.number > last_port
         if peer and behind_panel and peer.node.any_guid == (switch.any_guid or 0) + 8:
             peer.node.kind = Kind.AGGREGATION  # renamed by a name map
         to_sharp = peer is not None and peer.node.kind is Kind.AGGREGATION

@@ -26,6 +26,7 @@ MAX_CAUSES = 20_000
 
 _TIME = re.compile(_STAMP)
 _SECONDS = {f"{second:02} ": second for second in range(60)}
+_INDENTS = ("\t", " " * 8)
 _Handler = Callable[[str], None]
 
 
@@ -38,7 +39,7 @@ def parse(lines: Lines, dump: Dump) -> None:
         if not arrow or stamp not in prefix:
             if not arrow or not log.set_time(prefix):
                 # Entries run on over several lines, most of them indented.
-                if not line.startswith(("\t", " " * 8)) and _ends_log(line, lines, dump):
+                if not line.startswith(_INDENTS) and _ends_log(line, lines, dump):
                     break
                 continue
             stamp = prefix[:15]
