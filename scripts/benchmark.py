@@ -182,15 +182,28 @@ def watch(folder):
     mbps = 100_000
     for number in range(8):
         traffic.make_port(folder / "sys", f"mlx5_{number}")
-    command = [*IBDOCTOR, "watch", "--sysfs", folder / "sys", "--format", "json", "--count"]
-    with traffic.flowing(folder / "sys", mbps):
-        short, long = once([*command, 1]), once([*command, 7], folder / "lines")
-    windows = [json.loads(line) for line in (folder / "lines").read_text().splitlines()]
-    cores = (long.cpu - short.cpu) / (long.seconds - short.seconds)
+    command = [*IBDOCTOR, "watch", "--sysfs", folder / "sys", "--format", "json", "--count", "10"]
+    windows, readings = [], []
+    with traffic.flowing(folder / "sys", mbps), subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        for line in process.stdout:
+            windows.append(json.loads(line))
+            if len(windows) in (3 * 8, 9 * 8):  # a minute apart, once it has warmed up
+                stat = Path(f"/proc/{process.pid}/stat").read_text().split()
+                cpu = (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")
+                readings.append(Cost(time.monotonic(), int(stat[23]) * os.sysconf("SC_PAGESIZE") / 1e6, cpu))
+    early, later = readings
     report(
-        "watch, cores for 8 adapters", cores, 0.05, f"{long.cpu / long.seconds:.3f} over 70 s with start-up"
+        "watch, cores for 8 adapters",
+        (later.cpu - early.cpu) / (later.seconds - early.seconds),
+        0.05,
+        "over a minute",
     )
-    report("watch, MB gained in 60 s", long.megabytes - short.megabytes, 1, f"{long.megabytes:.0f} MB in all")
+    report(
+        "watch, MB gained in that minute",
+        later.megabytes - early.megabytes,
+        1,
+        f"{later.megabytes:.0f} MB in all",
+    )
     error = max(abs(window["rx_mbps"]["avg"] / mbps - 1) for window in windows)
     middle = statistics.median(window["rx_mbps"]["p50"] for window in windows)
     late = sum(window["late"] for window in windows) / 8
@@ -198,7 +211,7 @@ def watch(folder):
         "watch, worst error of an average in %",
         100 * error,
         1,
-        f"P50 {middle:,.0f} of {mbps:,} Mb/s, {late:.0f} of 7,000 late",
+        f"P50 {middle:,.0f} of {mbps:,} Mb/s, {late:.0f} of 10,000 late",
     )
 
 

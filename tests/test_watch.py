@@ -58,8 +58,14 @@ def test_a_late_sample_is_counted_and_causes_no_spike_or_drift(counters):
 
 @pytest.mark.parametrize(
     "reading",
-    [lambda now: steady(now - 0.5), lambda now: 2**32 - 1, lambda now: "N/A (no PMA)", lambda now: ""],
-    ids=["reset", "saturated", "no PMA", "empty"],
+    [
+        lambda now: steady(now - 0.5),
+        lambda now: 2**32 - 1,
+        lambda now: "N/A (no PMA)",
+        lambda now: "",
+        lambda now: steady(now) * (now > 0.515),
+    ],
+    ids=["reset", "saturated", "no PMA", "empty", "one false zero"],
 )
 def test_a_bad_reading_is_a_gap_never_a_spike(counters, reading):
     (window,) = Clock(counters, lambda now: reading(now) if now > 0.505 else steady(now)).windows()

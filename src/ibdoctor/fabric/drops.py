@@ -4,17 +4,21 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from statistics import median
 
 from ibdoctor.fabric.model import Host, Node, Port, Where
+from ibdoctor.fabric.restarts import (
+    SWEEP,
+    discount_racks,
+    discount_reboots,
+    discount_restarts,
+    is_near,
+    switch_restarts,
+)
 from ibdoctor.fabric.timeline import LinkChange, Timeline
 from ibdoctor.hardware.counters import DOWNED
 from ibdoctor.parsers.records import Change
 
 _SAME_EVENT = timedelta(seconds=2)  # both ends of a cable notice at once
-_SWEEP = timedelta(seconds=30)  # from a trap to the sweep that reports its result
-_TOGETHER = timedelta(seconds=60)  # the ports of a host or a rack going down
-_RACK_HOSTS = 5
 MANY_RESTARTS = 10  # more than an install or an upgrade needs
 
 _Cable = tuple[Port, ...]
@@ -37,9 +41,9 @@ def find_drops(timeline: Timeline, hours: float, missing: list[_Cable]) -> list[
     start = timeline.now - timedelta(hours=hours)
     changes = [change for change in timeline.changes if change.time >= start]
     named = _named_drops(changes)
-    _discount_restarts(named, changes)
-    restarts = _discount_reboots(named) | _switch_restarts(changes)
-    _discount_racks(named)
+    discount_restarts(named, changes)
+    restarts = discount_reboots(named) | switch_restarts(changes)
+    discount_racks(named)
     found = {port: _drops(port.ends(), events) for port, events in named.items() if events}
     traps = _unexplained_traps(changes)
     paired = _switch_to_switch(traps, missing)
@@ -88,80 +92,6 @@ def _learn_cable(
         port.former_peer, best[0].former_peer = best[0], port
 
 
-def _near(times: list[datetime], time: datetime, before: timedelta, after: timedelta) -> bool:
-    position = bisect_left(times, time - before)
-    return position < len(times) and times[position] <= time + after
-
-
-def _switch_restarts(changes: list[LinkChange]) -> dict[Host | Node, list[LinkChange]]:
-    restarts: dict[Host | Node, list[LinkChange]] = defaultdict(list)
-    for change in changes:
-        if change.change is Change.REMOVED and isinstance(change.subject, Node):
-            restarts[change.subject].append(change)
-    return dict(restarts)
-
-
-def _discount_restarts(named: dict[Port, list[LinkChange]], changes: list[LinkChange]) -> None:
-    restarts = {switch: [event.time for event in own] for switch, own in _switch_restarts(changes).items()}
-    everywhere = sorted(time for times in restarts.values() for time in times)
-    for port, events in named.items():
-        ends = port.ends()
-        own = sorted(t for end in ends for t in restarts.get(end.node, ())) if len(ends) == 2 else everywhere
-        events[:] = [event for event in events if not _near(own, event.time, _SWEEP, _SWEEP)]
-
-
-def _discount_reboots(named: dict[Port, list[LinkChange]]) -> dict[Host | Node, list[LinkChange]]:
-    """All the links of a host, or of a switch, going down together is that device restarting."""
-    reboots: dict[Host | Node, list[LinkChange]] = defaultdict(list)
-    by_device: dict[Host | Node, list[Port]] = defaultdict(list)
-    for port in named:
-        for end in port.ends():
-            by_device[end.node.host or end.node].append(port)
-    for device, cables in by_device.items():
-        nodes = [device] if isinstance(device, Node) else device.nodes
-        links = {port.cage() for node in nodes for port in node.linked_ports()}
-        cages = {
-            end.cage()
-            for cable in cables
-            for end in cable.ends()
-            if end.node in nodes or end.node.host is device
-        }
-        fewest = 4 if isinstance(device, Node) and device.is_switch and not links else 2
-        if len(cages) < max(fewest, len(links)):
-            continue
-        quietest = min(cables, key=lambda cable: len(named[cable]))
-        for event in list(named[quietest]):
-            nearest = [
-                min(named[c], key=lambda other: abs(other.time - event.time), default=None) for c in cables
-            ]
-            if all(other and abs(other.time - event.time) <= _TOGETHER for other in nearest):
-                reboots[device].append(event)
-                for cable, other in zip(cables, nearest, strict=True):
-                    named[cable] = [drop for drop in named[cable] if drop is not other]
-    return dict(reboots)
-
-
-def _discount_racks(named: dict[Port, list[LinkChange]]) -> None:
-    """Many hosts at once is power or maintenance. A port that keeps dropping meanwhile still counts."""
-    events = sorted(
-        ((event, port) for port, own in named.items() for event in own), key=lambda pair: pair[0].time
-    )
-    bursts: list[list[tuple[LinkChange, Port]]] = []
-    for event, port in events:
-        if not bursts or event.time - bursts[-1][-1][0].time > _TOGETHER:
-            bursts.append([])
-        bursts[-1].append((event, port))
-    excused: set[int] = set()
-    for burst in bursts:
-        drops = Counter(port for _, port in burst)
-        if len({port.ends()[-1].node.host or port for port in drops}) >= _RACK_HOSTS:
-            # A booting host brings its link up in firmware, and again when the driver loads.
-            allowed = 3 if median(drops.values()) == 2 else 2
-            excused.update(id(event) for event, port in burst if drops[port] <= allowed)
-    for port, own in named.items():
-        named[port] = [event for event in own if id(event) not in excused]
-
-
 def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]]:
     """A trap names only its switch. Those that a named port or a switch restart accounts for are dropped."""
     traps: dict[Node, list[LinkChange]] = defaultdict(list)
@@ -178,7 +108,7 @@ def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]
         subject = change.subject
         if isinstance(subject, Node):
             around = {subject, *(port.peer.node for port in subject.linked_ports() if port.peer)}
-            first, last = (bisect_left(all_times, change.time + shift) for shift in (-_SWEEP, _SAME_EVENT))
+            first, last = (bisect_left(all_times, change.time + shift) for shift in (-SWEEP, _SAME_EVENT))
             explained.update(id(t) for t in everyone[first:last] if t.subject in around or not subject.ports)
             continue
         switches = [end.node for end in subject.ends() if end.node in traps]
@@ -189,7 +119,7 @@ def _unexplained_traps(changes: list[LinkChange]) -> dict[Node, list[LinkChange]
         )
         for own, own_times in accounts:
             last = bisect_left(own_times, change.time + timedelta(microseconds=1))
-            earlier = (t for t in reversed(own[max(0, last - 64) : last]) if change.time - t.time <= _SWEEP)
+            earlier = (t for t in reversed(own[max(0, last - 64) : last]) if change.time - t.time <= SWEEP)
             if trap := next((trap for trap in earlier if id(trap) not in explained), None):
                 explained.add(id(trap))
     return {switch: [trap for trap in own if id(trap) not in explained] for switch, own in traps.items()}
@@ -209,10 +139,10 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]], missing: list[_Cable]
             if other in busy and switch < other:
                 gap = _SAME_EVENT
                 shared = min(
-                    sum(_near(busy[b], t, gap, gap) for t in busy[a])
+                    sum(is_near(busy[b], t, gap, gap) for t in busy[a])
                     for a, b in ((switch, other), (other, switch))
                 )
-                closeness = sum(_near(busy[other], t, gap / 40, gap / 40) for t in busy[switch])
+                closeness = sum(is_near(busy[other], t, gap / 40, gap / 40) for t in busy[switch])
                 pairs.append((-closeness, -shared, switch, other))
     found = []
     for _, shared, switch, other in sorted(pairs):
@@ -222,7 +152,7 @@ def _switch_to_switch(traps: dict[Node, list[LinkChange]], missing: list[_Cable]
         for one, two in ((switch, other), (other, switch)):
             times = [trap.time for trap in traps[two]]
             accounts.append(
-                [trap for trap in traps[one] if _near(times, trap.time, _SAME_EVENT, _SAME_EVENT)]
+                [trap for trap in traps[one] if is_near(times, trap.time, _SAME_EVENT, _SAME_EVENT)]
             )
         if min(map(len, accounts)) < 2:
             continue
@@ -251,7 +181,7 @@ def _lone_traps(traps: dict[Node, list[LinkChange]], named: dict[Port, Drops]) -
             drops
             for port, drops in named.items()
             if (port.node is switch or len(drops.ports) == 1)
-            and any(_near(times, time, _SWEEP, _SWEEP) for time in drops.times)
+            and any(is_near(times, time, SWEEP, SWEEP) for time in drops.times)
         ]
         if suspects and (len(suspects) == 1 or max(len(drops.times) for drops in suspects) > 1):
             worst = max(suspects, key=lambda drops: len(drops.times))

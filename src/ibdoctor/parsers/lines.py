@@ -1,6 +1,7 @@
 """The cursor that parsers pull lines from."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from ibdoctor.parsers import messages
 from ibdoctor.parsers.records import Dump
@@ -27,6 +28,11 @@ class Lines:
             yield line
         for self.number, line in self._numbered:  # noqa: B020
             yield line
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """For a parser that cannot afford a step per line. It must keep `number` current itself."""
+        held, self._held = self._held, None
+        return self._numbered if held is None else chain([(self.number, held)], self._numbered)
 
     def short(self) -> Iterator[str]:
         for line in self:

@@ -34,7 +34,7 @@ def parse(lines: Lines, dump: Dump) -> None:
     log = _Log(lines)
     handlers: dict[str, _Handler | None] = {}
     stamp = "\n"  # the last entry's second; no line holds this one
-    for line in lines:
+    for lines.number, line in lines.numbered():  # noqa: B020
         prefix, arrow, message = line.partition(" -> ")
         if not arrow or stamp not in prefix:
             if not arrow or not log.set_time(prefix):
@@ -43,7 +43,8 @@ def parse(lines: Lines, dump: Dump) -> None:
                     break
                 continue
             stamp = prefix[:15]
-        message = message.partition("TID")[0]
+        if "TID" in message:
+            message = message.partition("TID")[0]
         try:
             handler = handlers[message]
         except KeyError:

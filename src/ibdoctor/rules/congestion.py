@@ -97,9 +97,8 @@ RULE = Rule(
     "Growing PortXmitWait and discards are followed downstream to the port where they start. It never "
     "blames a cable.",
     "Two counter samples, and a topology.",
-    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share "
-    "is approximate: "
-    "a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB.",
+    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share is "
+    "approximate: a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB.",
     "Look at the receiving host, the routing, or where jobs are placed.",
     judge,
 )

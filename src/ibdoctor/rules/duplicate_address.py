@@ -79,8 +79,8 @@ def _same_guid(case: Case) -> list[Fault]:
                 "a GUID for each device",
                 [error.where for error in logged],
                 [
-                    "The next lines of the log give both routes; once only, it can be a cable moved "
-                    "during a sweep",
+                    "The next lines of the log give both routes; once only, it can be a cable moved during "
+                    "a sweep",
                     _FIX_GUID,
                 ],
                 key="log",

@@ -130,12 +130,12 @@ CABLES = Rule(
     "cable-health",
     "Link quality",
     "A cable's module is too hot, or its light is out of range",
-    "Optical modules report their temperature and power. Impossible readings are unknown, and copper "
-    "has no optics.",
+    "Optical modules report their temperature and power. Impossible readings are unknown, and copper has no "
+    "optics.",
     "ibdiagnet2.cables, CABLE_INFO in db_csv, or mlxlink -m.",
-    "A warning over `temperatures.cable` (70 °C), critical at the module's own limit. Power is judged by the "
-    "module's own limits, on links that are up. mlxlink's own diagnosis of a bad module or "
-    "signal is a warning.",
+    "A warning over `temperatures.cable` (70 °C), critical at the module's own limit. Power is judged by "
+    "the module's own limits, on links that are up. mlxlink's own diagnosis of a bad module or signal is a "
+    "warning.",
     "Check the airflow, clean the ends, then replace the cable or transceiver.",
     judge_cables,
 )
@@ -146,8 +146,7 @@ SWITCHES = Rule(
     "A switch that overheats or loses its last power supply takes all its links down.",
     "ibdiagnet2.db_csv; fans and power supplies need --get_phy_info.",
     "A warning over `temperatures.switch` (95 °C), for a stopped fan or one outside the switch's own "
-    "limits, and for "
-    "a missing, dead or alerting power supply.",
+    "limits, and for a missing, dead or alerting power supply.",
     "Check the airflow and the power feed, then replace the part.",
     judge_switches,
 )

@@ -50,13 +50,11 @@ RULE = Rule(
     "ibdiagnet-event",
     "Other",
     "ibdiagnet reported something that no other rule covers",
-    "Its errors and warnings are merged into the findings that they are about. The rest are passed "
-    "on, one finding "
-    "per kind, routing errors from `ibdiagnet -r` among them.",
+    "Its errors and warnings are merged into the findings that they are about. The rest are passed on, one "
+    "finding per kind, routing errors from `ibdiagnet -r` among them.",
     "The ERRORS and WARNINGS sections of db_csv, and ibdiagnet2.log.",
-    "Its errors, and its BER, PCIe and temperature warnings, are warnings; the rest are `info`. "
-    "Repeated factory "
-    "names, silent aggregation nodes, missing port labels and unsupported features are dropped.",
+    "Its errors, and its BER, PCIe and temperature warnings, are warnings; the rest are `info`. Repeated "
+    "factory names, silent aggregation nodes, missing port labels and unsupported features are dropped.",
     "See the ibdiagnet manual for the event.",
     judge,
     "ibdiagnet",

@@ -128,16 +128,14 @@ RULE = Rule(
     "Link quality",
     "A link's bit error rate is too high",
     "Raw BER is before FEC, effective BER is what FEC leaves, and symbol BER is what applications feel. "
-    "Without a reading, symbol BER is estimated from counter growth. A lifetime count is never "
-    "turned into a BER.",
+    "Without a reading, symbol BER is estimated from counter growth. A lifetime count is never turned into "
+    "a BER.",
     "ibdiagnet2.net_dump_ext, PHY_DB16 in db_csv, mlxlink -c, or two counter samples.",
-    "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, "
-    "the most lenient "
-    "row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical over the limit "
-    "and a warning "
-    "over half of it; raw BER is a warning and `info`. XDR has no published limits, so it only "
-    "ever warns, at "
-    "1e-11 effective and 1e-12 symbol. `[ber]` overrides each. An estimate needs 3 errors.",
+    "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, the most "
+    "lenient row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical over the "
+    "limit and a warning over half of it; raw BER is a warning and `info`. XDR has no published limits, so "
+    "it only ever warns, at 1e-11 effective and 1e-12 symbol. `[ber]` overrides each. An estimate needs 3 "
+    "errors.",
     "Clean and reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan --interval 600",

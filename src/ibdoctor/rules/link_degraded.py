@@ -78,8 +78,8 @@ def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, key: str) -> 
         f"{wanted.rate.in_full()}: {wanted.reason}",
         [port.where for port in ports],
         [
-            "A whole class is slow, which points at the cable type or a port setting and not "
-            "at one bad cable",
+            "A whole class is slow, which points at the cable type or a port setting and not at one bad "
+            "cable",
             "Check the cables' part number, and the speeds that both ends enable",
         ],
         key=key,
@@ -158,12 +158,10 @@ RULE = Rule(
     "A link runs below its speed or width",
     "The link is up but carries less than it should, and every job that crosses it slows to its pace.",
     "iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics).",
-    "What a link should do comes from `[[links]]` in the config, else the baseline, else what "
-    "both ends enable, "
-    "else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of "
-    "the same devices "
-    "is a fault; a whole class of 2X links, split ports and XDR planes are designs. A whole class below its "
-    "speed is one warning. So is a host whose own view differs from the switch's.",
+    "What a link should do comes from `[[links]]` in the config, else the baseline, else what both ends "
+    "enable, else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of the "
+    "same devices is a fault; a whole class of 2X links, split ports and XDR planes are designs. A whole "
+    "class below its speed is one warning. So is a host whose own view differs from the switch's.",
     "Reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan --quick",

@@ -201,8 +201,8 @@ def unused_ports(ports: list[Port]) -> Fault:
         "no cable",
         [port.where for port in ports],
         [
-            "Nothing to do if these are spare. With --plan or --baseline, a dead cable is told "
-            "from an empty port"
+            "Nothing to do if these are spare. With --plan or --baseline, a dead cable is told from an "
+            "empty port"
         ],
         key="unused",
         tag="unused",
@@ -213,14 +213,13 @@ RULE = Rule(
     "link-down",
     "Link state",
     "A port is down where a link belongs",
-    "An empty port, a dead cable and a host without power all show as Polling, so this needs a "
-    "sign that a link "
-    "belongs: the baseline, the config, another dump, the log, a counter, or the host's other adapters.",
+    "An empty port, a dead cable and a host without power all show as Polling, so this needs a sign that a "
+    "link belongs: the baseline, the config, another dump, the log, a counter, or the host's other "
+    "adapters.",
     "iblinkinfo, ibdiagnet2.net_dump or a host's own view; a topology for hosts that lack an adapter.",
-    "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is "
-    "up. So is a host "
-    "with fewer adapters than hosts like it (accept with `[[hosts]]`). All other Polling ports are one "
-    "`info` finding.",
+    "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is up. So "
+    "is a host with fewer adapters than hosts like it (accept with `[[hosts]]`). All other Polling ports "
+    "are one `info` finding.",
     "Check power and plugs, reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan --quick",

@@ -213,18 +213,14 @@ RULE = Rule(
     "link-errors",
     "Link quality",
     "A link has physical errors",
-    "Symbol errors, receive errors, retrains, integrity errors and buffer overruns blame the "
-    "link that counts "
-    "them. Discards, relay errors, VL15 drops, PortXmitWait and lifetime link-downs do not, and "
-    "are left out. "
-    "Remote physical errors are followed upstream to the link that causes them.",
+    "Symbol errors, receive errors, retrains, integrity errors and buffer overruns blame the link that "
+    "counts them. Discards, relay errors, VL15 drops, PortXmitWait and lifetime link-downs do not, and are "
+    "left out. Remote physical errors are followed upstream to the link that causes them.",
     "ibqueryerrors, perfquery, ibdiagnet2.db_csv, sysfs or metrics. Two samples give a rate.",
-    "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or "
-    "overrun; critical "
-    "from one error a second. A window in which the link went down is not judged. Lifetime: "
-    "`errors.lifetime` "
-    "(1,000), 100 retrains, 10 integrity errors or overruns, or a saturated counter, is a warning of unknown "
-    "age; it is `info` once it has stood still for an hour.",
+    "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or overrun; "
+    "critical from one error a second. A window in which the link went down is not judged. Lifetime: "
+    "`errors.lifetime` (1,000), 100 retrains, 10 integrity errors or overruns, or a saturated counter, is a "
+    "warning of unknown age; it is `info` once it has stood still for an hour.",
     "Reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan --clear-counters --interval 600",

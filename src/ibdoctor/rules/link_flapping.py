@@ -119,16 +119,13 @@ RULE = Rule(
     "link-flapping",
     "Link quality",
     "A link keeps going down and up",
-    "Each drop breaks connections and makes the subnet manager reroute. Upstream OpenSM names the "
-    "port only for "
-    "adapters; for a cable between switches, the two switches' traps are paired and LinkDowned "
-    "picks the cable.",
+    "Each drop breaks connections and makes the subnet manager reroute. Upstream OpenSM names the port only "
+    "for adapters; for a cable between switches, the two switches' traps are paired and LinkDowned picks "
+    "the cable.",
     "The master's opensm.log, rotated and gzipped files too, or the growth of LinkDowned.",
-    "`flaps.drops` (3) within the last `flaps.hours` (24) of the capture. A host whose ports all "
-    "drop together, "
-    "a switch restart, and five or more hosts dropping once or twice together do not count. "
-    "Three reboots of a "
-    "host with one port cannot be told from a flap.",
+    "`flaps.drops` (3) within the last `flaps.hours` (24) of the capture. A host whose ports all drop "
+    "together, a switch restart, and five or more hosts dropping once or twice together do not count. Three "
+    "reboots of a host with one port cannot be told from a flap.",
     "Reseat both ends, cross-test, then replace the cable.",
     judge,
     "ibdoctor scan  # a day later",

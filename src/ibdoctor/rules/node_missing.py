@@ -128,13 +128,11 @@ RULE = Rule(
     "node-missing",
     "Topology",
     "A switch or a whole host is gone",
-    "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the "
-    "same gap in the "
-    "ports of every neighbour shows it.",
+    "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the same gap "
+    "in the ports of every neighbour shows it.",
     "A whole topology; --baseline or --plan to name the device.",
-    "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless "
-    "hosts lack the "
-    "adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`.",
+    "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless hosts "
+    "lack the adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`.",
     "Check the device's power, then replace it.",
     judge,
     "ibdoctor scan --quick",

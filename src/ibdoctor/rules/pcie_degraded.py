@@ -100,9 +100,9 @@ RULE = Rule(
     "An adapter or GPU has a slow or narrow PCIe link",
     "The network looks fine, but the host cannot feed it.",
     "sysfs, `lspci -vv` as root, or the mlp_node_exporter metrics.",
-    "An adapter below its speed or width, critical when that caps its link's rate. A GPU only "
-    "below its width. "
-    "A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` in `[[hosts]]`.",
+    "An adapter below its speed or width, critical when that caps its link's rate. A GPU only below its "
+    "width. A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` in "
+    "`[[hosts]]`.",
     "Check the slot and the BIOS, then reseat the card.",
     judge,
     "ibdoctor scan --hosts NODESET",

@@ -137,11 +137,11 @@ RULE = Rule(
     "plan-mismatch",
     "Topology",
     "The cabling differs from the plan",
-    "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are "
-    "reported here.",
+    "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are reported "
+    "here.",
     "Any topology, with --plan or --baseline.",
-    "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's "
-    "findings is `info`.",
+    "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's findings is "
+    "`info`.",
     "Recable as planned, or correct the plan.",
     judge,
     "ibdoctor scan --quick --plan PLAN",

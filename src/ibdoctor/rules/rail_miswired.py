@@ -82,12 +82,11 @@ RULE = Rule(
     "rail-miswired",
     "Topology",
     "An adapter is on another rail's leaf",
-    "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong "
-    "leaf sends its "
-    "collective traffic over the spines.",
+    "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong leaf "
+    "sends its collective traffic over the spines.",
     "Any topology whose node descriptions give host and device names.",
-    "Only among hosts with the same device names, where at least 85% of adapters follow the rails. "
-    "Accept with `any_rail` in `[[hosts]]`, or `tree.rails = false`.",
+    "Only among hosts with the same device names, where at least 85% of adapters follow the rails. Accept "
+    "with `any_rail` in `[[hosts]]`, or `tree.rails = false`.",
     "Swap or move the cables named.",
     judge,
     "ibdoctor scan --quick",

@@ -68,8 +68,8 @@ def judge_transport(case: Case) -> Judged | Skipped:
                     [
                         *(
                             [
-                                "Check whether a peer of this host's job has died: time-outs alone "
-                                "often mean that"
+                                "Check whether a peer of this host's job has died: time-outs alone often "
+                                "mean that"
                             ]
                             * only_timeouts
                         ),
@@ -151,8 +151,8 @@ TRANSPORT_ERRORS = Rule(
     "rdma-transport-errors",
     "Host",
     "An adapter is losing RDMA packets",
-    "Sequence errors and ack time-outs show loss somewhere on the path. A bad link on that host "
-    "explains them.",
+    "Sequence errors and ack time-outs show loss somewhere on the path. A bad link on that host explains "
+    "them.",
     "Two samples of hw_counters, from sysfs or metrics.",
     "At least 3, and `errors.per_hour` (120).",
     "Fix the bad link on the path, or the dead peer.",
@@ -163,8 +163,8 @@ CONGESTION = Rule(
     "rdma-congestion",
     "Host",
     "RDMA traffic is being slowed or paused",
-    "Pauses that a host sends mean that it cannot keep up. Pauses that it receives, ECN marks and congestion "
-    "notices mean congestion in the network. Ignored notices are a set-up fault.",
+    "Pauses that a host sends mean that it cannot keep up. Pauses that it receives, ECN marks and "
+    "congestion notices mean congestion in the network. Ignored notices are a set-up fault.",
     "Two samples of hw_counters and `ethtool -S`, or metrics.",
     "One a second. Pauses are a warning; ECN is congestion control at work, and `info`. Three ignored "
     "notices are a warning.",

@@ -5,14 +5,14 @@ from ibdoctor.words import guid_text
 
 RESEAT = "Reseat the cable at both ends; clean optical ends first"
 CROSS_TEST = (
-    "If the fault stays, move the cable to a known good switch port, then try a known good cable, "
-    "one change at a time"
+    "If the fault stays, move the cable to a known good switch port, then try a known good cable, one "
+    "change at a time"
 )
 REPLACE = "Replace the part that the fault follows: the cable first, the adapter last"
 CABLE = (RESEAT, CROSS_TEST, REPLACE)
 BACKPLANE = (
-    "This link is on the director's backplane and has no cable: reseat the leaf module, then "
-    "the spine module",
+    "This link is on the director's backplane and has no cable: reseat the leaf module, then the spine "
+    "module",
     "Change one module at a time, and wait a minute between pulling one and inserting one",
     "If the fault stays, swap slots with a module of the same chip generation, and return the one it follows",
 )

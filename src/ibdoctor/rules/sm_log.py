@@ -150,12 +150,11 @@ RULE = Rule(
     "Subnet manager",
     "The subnet manager logs errors",
     "A flood of log lines becomes one finding per cause, with its count and first and last time, and with "
-    "directed routes resolved to devices. A fall-back from the configured routing engine to "
-    "minhop is one cause.",
+    "directed routes resolved to devices. A fall-back from the configured routing engine to minhop is one "
+    "cause.",
     "The master's opensm.log.",
-    "Causes last seen within `flaps.hours` (24) of the capture. What a later sweep recovered from, a "
-    "short burst of "
-    "time-outs, and fewer than 10 of an unknown error are `info`.",
+    "Causes last seen within `flaps.hours` (24) of the capture. What a later sweep recovered from, a short "
+    "burst of time-outs, and fewer than 10 of an unknown error are `info`.",
     "Each finding gives the step for its cause.",
     judge,
 )

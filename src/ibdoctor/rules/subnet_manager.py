@@ -122,8 +122,8 @@ MISSING = Rule(
     "sm-missing",
     "Subnet manager",
     "No subnet manager is running",
-    "Without one, new links stay in Init. One that died leaves every port Active, so only asking "
-    "it shows that.",
+    "Without one, new links stay in Init. One that died leaves every port Active, so only asking it shows "
+    "that.",
     "sminfo, saquery SMIR, ibdiagnet, or every link being in Init.",
     "Critical. Links in Init are its symptoms. A virtual function that is Down says nothing about it.",
     "Start the subnet manager, and read its log.",

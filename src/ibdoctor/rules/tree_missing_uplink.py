@@ -151,15 +151,13 @@ RULE = Rule(
     "tree-missing-uplink",
     "Topology",
     "A switch has fewer uplinks than its siblings",
-    "A cable is dead, unplugged or was never laid. The likely ports at both ends come from the "
-    "siblings' pattern and "
-    "the free ports, with how sure that is. Both ports of a cage are one finding, and so is a switch "
-    "that lost many.",
+    "A cable is dead, unplugged or was never laid. The likely ports at both ends come from the siblings' "
+    "pattern and the free ports, with how sure that is. Both ports of a cage are one finding, and so is a "
+    "switch that lost many.",
     "Any whole topology.",
     "Fewer uplinks than usual under the same parents, or than `uplinks` in `[[tree.switches]]`. Switches "
-    "with no hosts "
-    "below them, and lone ones that are evenly but thinly cabled, are `info`. Several built thin "
-    "alike are a design.",
+    "with no hosts below them, and lone ones that are evenly but thinly cabled, are `info`. Several built "
+    "thin alike are a design.",
     "Reseat the cable at the ports named, or lay it.",
     judge,
     "ibdoctor scan --quick",

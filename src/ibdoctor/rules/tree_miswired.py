@@ -75,13 +75,11 @@ RULE = Rule(
     "tree-miswired",
     "Topology",
     "A cable between switches goes to the wrong place",
-    "Leaf to leaf, a switch to itself, past a tier, or to the wrong spine or pod. Fat-tree routing "
-    "avoids such a "
-    "cable or gives up. Two swapped cables are one finding.",
+    "Leaf to leaf, a switch to itself, past a tier, or to the wrong spine or pod. Fat-tree routing avoids "
+    "such a cable or gives up. Two swapped cables are one finding.",
     "Any whole topology.",
-    "Any such cable that the plan does not list; accept with `any_cabling` in `[[tree.switches]]`. "
-    "Cables that only "
-    "trade ports between the same switches change nothing, and are not reported.",
+    "Any such cable that the plan does not list; accept with `any_cabling` in `[[tree.switches]]`. Cables "
+    "that only trade ports between the same switches change nothing, and are not reported.",
     "Move the cable to the port named.",
     judge,
     "ibdoctor scan --quick",

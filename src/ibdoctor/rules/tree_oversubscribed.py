@@ -113,14 +113,13 @@ RULE = Rule(
     "tree-oversubscribed",
     "Topology",
     "A switch has less bandwidth up than down",
-    "The fabric is not non-blocking there. Switches built alike share one finding; one that is "
-    "worse than it was "
-    "built gets its own, as a symptom of the slow or missing uplink. A fabric that is no tree gets one "
-    "`info` finding.",
+    "The fabric is not non-blocking there. Switches built alike share one finding; one that is worse than "
+    "it was built gets its own, as a symptom of the slow or missing uplink. A fabric that is no tree gets "
+    "one `info` finding.",
     "Any topology.",
-    "Data rates, at every tier, against `tree.oversubscription` (1) or `[[tree.switches]]`. Above "
-    "the leaves, only "
-    "what the switches below can send counts. Hosts on spines and small side switches are left out.",
+    "Data rates, at every tier, against `tree.oversubscription` (1) or `[[tree.switches]]`. Above the "
+    "leaves, only what the switches below can send counts. Hosts on spines and small side switches are left "
+    "out.",
     "Add uplinks, move hosts, or accept the design.",
     judge,
     "ibdoctor scan --quick",

@@ -69,8 +69,8 @@ def judge_firmware(case: Case) -> Judged | Skipped:
                         []
                         if psid
                         else [
-                            "Check that these are the same board: their PSIDs were not read "
-                            "(ibv_devinfo shows it)"
+                            "Check that these are the same board: their PSIDs were not read (ibv_devinfo "
+                            "shows it)"
                         ]
                     ),
                     "Bring them all to one version with mlxfwmanager or "
@@ -132,8 +132,9 @@ FIRMWARE = Rule(
     "Devices of one model run different firmware",
     "Mixed firmware causes links that will not train and faults that are hard to reproduce.",
     "ibdiagnet2.db_csv, vendstat, ibstat, ibv_devinfo, sysfs or metrics.",
-    "Compared within one device id and PSID, one finding per group, or against `[[firmware]]` in the config. "
-    "Devices whose PSID was not read are compared only with each other. Virtual functions are left out.",
+    "Compared within one device id and PSID, one finding per group, or against `[[firmware]]` in the "
+    "config. Devices whose PSID was not read are compared only with each other. Virtual functions are left "
+    "out.",
     "Bring the group to one version. That is cheap before hand-over and painful after it.",
     judge_firmware,
 )

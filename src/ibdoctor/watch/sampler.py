@@ -72,6 +72,7 @@ class _Track:
     def __init__(self, port: LocalPort, clock: Callable[[], float]) -> None:
         self.port, self._clock = port, clock
         self._errors = port.errors()
+        self._fell_from: list[int | None] = [None, None]
         self._time, self._rx, self._tx = clock(), port.words(0), port.words(1)
 
     def begin(self, start: datetime, started: float) -> None:
@@ -82,12 +83,17 @@ class _Track:
     def sample(self) -> None:
         rx, tx, now = self.port.words(0), self.port.words(1), self._clock()
         if (seconds := now - self._time) > 0:
-            rates = self._rate(self._rx, rx, seconds), self._rate(self._tx, tx, seconds)
+            rates = self._rate(0, self._rx, rx, seconds), self._rate(1, self._tx, tx, seconds)
             self.window.points.append(Point(now - self._started, seconds, *rates))
             self._time, self._rx, self._tx = now, rx, tx
 
-    def _rate(self, before: int | None, now: int | None, seconds: float) -> float | None:
-        if before is None or now is None or now < before:  # unreadable, full, or reset
+    def _rate(self, direction: int, before: int | None, now: int | None, seconds: float) -> float | None:
+        if before is None or now is None:  # unreadable or full
+            return None
+        # A counter that falls was reset. If it then jumps back, the low readings were false.
+        fell_from = self._fell_from[direction]
+        if now < before or (fell_from is not None and now >= fell_from):
+            self._fell_from[direction] = before if now < before else None
             return None
         rate = (now - before) * _MEGABITS_PER_WORD / seconds
         return rate if rate <= self._ceiling else None
