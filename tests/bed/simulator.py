@@ -122,7 +122,7 @@ class Simulator:
     def run(self, tool, *arguments):
         command = [self.bin / tool, *map(str, arguments)]
         run = subprocess.run(command, env=self.env, text=True, capture_output=True, timeout=120)
-        # ibqueryerrors crashes now and then under the simulator's library.
+        # ibqueryerrors crashes, rarely, under the simulator.
         return self.run(tool, *arguments) if run.returncode == -signal.SIGSEGV else run.stdout
 
     def start_sm(self, *arguments, host=None):
