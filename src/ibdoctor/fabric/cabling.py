@@ -54,9 +54,7 @@ def check_cabling(tree: Tree, designs: tuple[SwitchDesign, ...]) -> Cabling:
     def reserved(switch: Node) -> set[int]:
         return {number for design in design_of(switch, designs) for number in design.unused_ports}
 
-    finder = GapFinder(
-        tree, cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved
-    )
+    finder = GapFinder(cabling.pods, {end for stray in cabling.strays for end in stray.port.ends()}, reserved)
     _place_wrong_uplinks(cabling, finder)
     _find_gone_parents(cabling, finder)
     # No missing cable is to be sent to the ports of a switch that is gone.

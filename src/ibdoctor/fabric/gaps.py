@@ -7,7 +7,6 @@ from statistics import median
 
 from ibdoctor.fabric.model import Node, Port
 from ibdoctor.fabric.siblings import Pod, far_node, far_port
-from ibdoctor.fabric.tiers import Tree
 
 SURE, LIKELY, GUESS = "almost certain", "likely", "a guess"
 
@@ -25,10 +24,7 @@ class Gap:
 
 
 class GapFinder:
-    def __init__(
-        self, tree: Tree, pods: list[Pod], stray: set[Port], reserved: Callable[[Node], set[int]]
-    ) -> None:
-        self._tree = tree
+    def __init__(self, pods: list[Pod], stray: set[Port], reserved: Callable[[Node], set[int]]) -> None:
         self._stray = stray  # ports that hold a wrong cable, and so are free for the right one
         self._reserved = reserved
         self._unlinked: dict[Node, list[int]] = {}

@@ -49,7 +49,6 @@ class _Matcher:
         for node in fabric.nodes:
             for name in {_fold(text) for text in (node.name, node.title, node.description)}:
                 self._names[name].append(node)
-        self._planned_cards: dict[str, int] = {}
 
     def ports(self, row: PlanRow) -> tuple[Port, Port]:
         found = [self._candidates(end, row.line) for end in row.ends]

@@ -35,7 +35,6 @@ class Timeline:
     now: datetime
     changes: list[LinkChange] = field(default_factory=list)
     errors: list[LogError] = field(default_factory=list)
-    last_entry: datetime | None = None
     last_sweep: datetime | None = None
     engine: str | None = None
     # Why the log says nothing about the fabric as it is now, if so.
@@ -67,7 +66,6 @@ def build_timeline(dumps: list[Dump], fabric: Fabric) -> Timeline | None:
             errors[error.cause, error.route, subject, first] = LogError(
                 error, first, last, subject, Where(dump.file, error.line)
             )
-        timeline.last_entry = _date(log.last, year)
         timeline.last_sweep = _date(log.last_sweep, year) if log.last_sweep else timeline.last_sweep
         timeline.engine = log.last_engine or timeline.engine
     timeline.errors = list(errors.values())

@@ -93,10 +93,9 @@ def judge_disabled(case: Case) -> Judged | Skipped:
         and any(phys is Phys.DISABLED for _, phys in states(port))
         and not is_unsplit_half(port)
     ]
+    both = set(disabled)
     faults = [
-        _disabled(port, case)
-        for port in disabled
-        if not (port.peer in disabled and port.ends()[0] is not port)
+        _disabled(port, case) for port in disabled if not (port.peer in both and port.ends()[0] is not port)
     ]
     return Judged(faults, len(ports), len(ports))
 
