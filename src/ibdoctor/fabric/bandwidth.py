@@ -29,10 +29,6 @@ class Load:
         return self.down / self.design_up
 
 
-def gbps(port: Port) -> float:
-    return port.rate.gbps if port.rate else 0.0
-
-
 def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
     """Above the leaves, `down` is what the switches below can really send: half-filled leaves send half."""
     missing: dict[Node, list[Port]] = defaultdict(list)
@@ -51,11 +47,19 @@ def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
             design_up = sum(_design_gbps(port, best) for port in uplinks) + best.gbps * len(missing[switch])
             down = offered[switch] if pod.tier > 1 else host_gbps(switch)
             all_ports = uplinks + missing[switch]
-            load = Load(switch, pod.tier, down, sum(map(gbps, uplinks)), design_up, len(all_ports), all_ports)
+            load = Load(
+                switch,
+                pod.tier,
+                down,
+                sum(port.gbps for port in uplinks),
+                design_up,
+                len(all_ports),
+                all_ports,
+            )
             loads.append(load)
             for port in uplinks:
                 if port not in wrong:
-                    offered[far_node(port)] += gbps(port) * min(1, load.design_ratio)
+                    offered[far_node(port)] += port.gbps * min(1, load.design_ratio)
     return loads
 
 
@@ -75,13 +79,13 @@ def _inferred_missing(cabling: Cabling) -> list[Port]:
         end for stray in cabling.strays if stray.kind in ("level", "loop") for end in stray.port.ends()
     ):
         own = uplinks.get(end.node, [])
-        if tier[end.node] == 1 and host_gbps(end.node) > sum(map(gbps, own)):
+        if tier[end.node] == 1 and host_gbps(end.node) > sum(port.gbps for port in own):
             ports.append(end)
     return ports
 
 
 def host_gbps(switch: Node) -> float:
-    return sum(gbps(port) for port in switch.linked_ports() if not far_node(port).is_switch)
+    return sum(port.gbps for port in switch.linked_ports() if not far_node(port).is_switch)
 
 
 def _design_gbps(port: Port, best: Rate) -> float:
@@ -89,7 +93,7 @@ def _design_gbps(port: Port, best: Rate) -> float:
         return best.gbps
     models = [end.node.model for end in (port, far_port(port))]
     speed = min([best.speed, *(model.top for model in models if model)])
-    return max(gbps(port), Rate(best.lanes, speed).gbps)
+    return max(port.gbps, Rate(best.lanes, speed).gbps)
 
 
 def pod_load(pod: Pod, loads: dict[Node, Load]) -> tuple[float, float, float] | None:

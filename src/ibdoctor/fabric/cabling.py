@@ -25,6 +25,9 @@ class Cabling:
     def can_judge(self) -> bool:
         return self.tree.is_whole and not self.tree.no_tree and self.tree.height > 1
 
+    def pods_by_member(self) -> dict[Node, Pod]:
+        return {member: pod for pod in self.pods for member in pod.members}
+
 
 def design_of(switch: Node, designs: tuple[SwitchDesign, ...]) -> list[SwitchDesign]:
     return [design for design in designs if switch.matches(design.name)]
@@ -79,7 +82,7 @@ def _idle_leaves(pod: Pod, tree: Tree) -> list[Node]:
 
 
 def _place_wrong_uplinks(cabling: Cabling, finder: GapFinder) -> None:
-    pod_of = {member: pod for pod in cabling.pods for member in pod.members}
+    pod_of = cabling.pods_by_member()
     uplinks = [stray for stray in cabling.strays if stray.kind in ("pod", "spine") and not stray.moves]
     for stray in uplinks:
         switch = stray.port.node
@@ -146,7 +149,7 @@ def _find_gone_members(cabling: Cabling, finder: GapFinder) -> None:
 
 def _find_hosts_on_spines(cabling: Cabling) -> None:
     """Swapping a host's cable with an uplink joins two leaves, and puts the host among a spine's leaves."""
-    pod_of = {member: pod for pod in cabling.pods for member in pod.members}
+    pod_of = cabling.pods_by_member()
     for stray in (stray for stray in cabling.strays if stray.kind in ("level", "loop")):
         for uplink, other in (stray.port.ends(), stray.port.ends()[::-1]):
             pod = pod_of.get(uplink.node)

@@ -38,7 +38,7 @@ class Drops:
 
 def find_drops(timeline: Timeline, hours: float, missing: list[_Cable]) -> list[Drops]:
     """`missing` holds the cables between switches that are down now, which a flap often ends in."""
-    start = timeline.now - timedelta(hours=hours)
+    start = timeline.hours_ago(hours)
     changes = [change for change in timeline.changes if change.time >= start]
     named = _named_drops(changes)
     discount_restarts(named, changes)

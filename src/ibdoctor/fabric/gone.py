@@ -153,7 +153,5 @@ def _at_an_edge(pod: Pod, rows: _Rows, size: float, free: _Free) -> list[Port]:
 
 def _needs(uplinks: list[Port], more: int) -> bool:
     """Is the switch oversubscribed, and would so many more uplinks mend that?"""
-    total, up = (
-        sum(port.rate.gbps for port in own if port.rate) for own in (uplinks[0].node.linked_ports(), uplinks)
-    )
+    total, up = (sum(port.gbps for port in own) for own in (uplinks[0].node.linked_ports(), uplinks))
     return up < total - up <= up * (1 + more / len(uplinks)) + 1

@@ -186,6 +186,10 @@ class Port:
         return bool(self.node.module and self.peer and share_backplane(self.node, self.peer.node))
 
     @property
+    def gbps(self) -> float:
+        return self.rate.gbps if self.rate else 0.0
+
+    @property
     def is_plane(self) -> bool:
         return self.rate == _PLANE
 

@@ -40,6 +40,9 @@ class Timeline:
     # Why the log says nothing about the fabric as it is now, if so.
     blind: str | None = None
 
+    def hours_ago(self, hours: float) -> datetime:
+        return self.now - timedelta(hours=hours)
+
 
 def build_timeline(dumps: list[Dump], fabric: Fabric) -> Timeline | None:
     logs = [(dump, dump.log) for dump in dumps if dump.log]

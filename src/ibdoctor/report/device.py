@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from collections import Counter
 
 from rich.text import Text
 
@@ -13,7 +12,7 @@ from ibdoctor.fabric.model import Host, Node, Port
 from ibdoctor.fabric.naming import host_key
 from ibdoctor.hardware.counters import COUNTERS
 from ibdoctor.report import terminal, verdict
-from ibdoctor.report.inventory import pcie_text
+from ibdoctor.report.inventory import gpu_models, pcie_text
 from ibdoctor.report.screen import STYLES, Screen
 from ibdoctor.result import Finding
 from ibdoctor.rules.rule import Subject
@@ -71,7 +70,7 @@ def describe(name: str, port_name: str | None, diagnosis: Diagnosis) -> Screen:
     screen = Screen()
     status = faults[0].severity if faults else "ok" if result.complete else "unknown"
     answer = count(len(faults), "finding") if faults else "no fault found in what was read"
-    lead = Text(f"{'INCOMPLETE' if status == 'unknown' else status.upper()}: ", STYLES[status])
+    lead = Text(f"{verdict.verdict_word(status)}: ", STYLES[status])
     screen.add(
         f"{printable(name)}{f' port {printable(port_name)}' if port_name else ''}: {answer}", lead, "bold"
     )
@@ -123,8 +122,7 @@ def _concerns(finding: Finding, subjects: set[Subject], diagnosis: Diagnosis) ->
 def _add_host(screen: Screen, host: Host) -> None:
     facts = [f"driver {host.driver[0]}"] if host.driver else []
     facts += [f"{node.device if node else link.slot}: {pcie_text(link)}" for link, node, _ in host.pcie]
-    models = Counter(samples[0][0].model or "GPU" for samples in host.gpus.values())
-    facts += [f"{number} x {model}" for model, number in models.items()]
+    facts += gpu_models(host)
     screen.bullets(f"Host {host}", [printable(fact) for fact in dict.fromkeys([*facts, *sorted(host.users)])])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ibdoctor.fabric.fabric import Fabric
 from ibdoctor.fabric.model import Host, Node
 from ibdoctor.parsers.records import PcieRecord
-from ibdoctor.words import listing, natural
+from ibdoctor.words import guid_text, listing, natural
 
 
 class Table(NamedTuple):
@@ -51,7 +51,7 @@ def inventory(fabric: Fabric) -> list[Table]:
         Table(
             "Subnet managers",
             ("State", "Runs on", "Priority"),
-            [(sm.state, sm.node or f"{sm.port_guid:#018x}", sm.priority) for sm in fabric.sms],
+            [(sm.state, sm.node or guid_text(sm.port_guid), sm.priority) for sm in fabric.sms],
         ),
     ]
     return [table for table in tables if table.rows]
@@ -84,5 +84,9 @@ def host_row(host: Host) -> HostRow:
             )
             facts = [link, pcie.get(node), node.firmware and f"firmware {node.firmware}"]
             adapters.append(f"{node.device or node.name}: {', '.join(filter(None, facts))}")
+    return HostRow(host, adapters, ", ".join(gpu_models(host)))
+
+
+def gpu_models(host: Host) -> list[str]:
     models = Counter(samples[0][0].model or "GPU" for samples in host.gpus.values())
-    return HostRow(host, adapters, ", ".join(f"{number} x {model}" for model, number in models.items()))
+    return [f"{number} x {model}" for model, number in models.items()]

@@ -22,7 +22,7 @@ def _text(text: str) -> str:
 
 
 def render(result: Result) -> str:
-    lines = [f"# {verdict.verdict_word(result)}: {verdict.headline(result)}", ""]
+    lines = [f"# {verdict.verdict_word(result.status)}: {verdict.headline(result)}", ""]
     lines += [f"Fabric: {_text(result.fabric)}, captured {verdict.captured(result)}", ""]
     lines += [f"- {_text(line)}" for line in verdict.shape(result)]
     lines += ["", "| Acceptance check | Result | |", "|---|---|---|"]

@@ -16,7 +16,9 @@ def report(result: Result, everything: bool = False) -> Screen:
     screen = Screen()
     most = None if everything else MOST_ITEMS
     screen.add(
-        verdict.headline(result), Text(f"{verdict.verdict_word(result)}: ", STYLES[result.status]), "bold"
+        verdict.headline(result),
+        Text(f"{verdict.verdict_word(result.status)}: ", STYLES[result.status]),
+        "bold",
     )
     screen.add(f"{result.fabric}, captured {verdict.captured(result)}")
     for line in verdict.shape(result):

@@ -77,8 +77,8 @@ def to_fix(result: Result) -> list[Finding]:
     return [finding for finding in result.findings if finding.severity != "info" and not finding.waived]
 
 
-def verdict_word(result: Result) -> str:
-    return "INCOMPLETE" if result.status == "unknown" else result.status.upper()
+def verdict_word(status: str) -> str:
+    return "INCOMPLETE" if status == "unknown" else status.upper()
 
 
 def headline(result: Result) -> str:

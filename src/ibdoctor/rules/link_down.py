@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from ibdoctor.fabric.model import Port, Where
 from ibdoctor.fabric.rails import ShortHost
 from ibdoctor.fabric.timeline import LinkChange
@@ -105,7 +103,7 @@ def _last_changes(case: Case) -> dict[Port, LinkChange]:
     timeline = case.fabric.timeline
     if timeline is None or timeline.blind:
         return {}
-    start = timeline.now - timedelta(hours=case.config.flaps.hours)
+    start = timeline.hours_ago(case.config.flaps.hours)
     return {c.subject: c for c in timeline.changes if c.time >= start and isinstance(c.subject, Port)}
 
 

@@ -67,7 +67,7 @@ _ELSEWHERE = {"duplicate guid"}
 
 def recent_errors(case: Case) -> list[LogError]:
     timeline = case.fabric.timeline
-    start = timeline.now - timedelta(hours=case.config.flaps.hours) if timeline else None
+    start = timeline.hours_ago(case.config.flaps.hours) if timeline else None
     return [error for error in timeline.errors if error.last >= start] if timeline and start else []
 
 

@@ -22,7 +22,7 @@ def port_folders(root: Path) -> list[Path]:
     return sorted(folders, key=lambda path: natural(str(path)))
 
 
-class LocalPort:
+class PortFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.device, self.number = printable(folder.parents[1].name), int(folder.name)

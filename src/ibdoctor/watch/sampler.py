@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.watch.ports import LocalPort, port_folders
+from ibdoctor.watch.ports import PortFiles, port_folders
 
 _MEGABITS_PER_WORD = 32e-6
 # A counter that is updated in steps can show a few times the link's rate for one sample. More is a bad read.
@@ -69,7 +69,7 @@ def summarise(timed: list[tuple[float, float]]) -> Stats | None:
 class _Track:
     """One port, with its last reading."""
 
-    def __init__(self, port: LocalPort, clock: Callable[[], float]) -> None:
+    def __init__(self, port: PortFiles, clock: Callable[[], float]) -> None:
         self.port, self._clock = port, clock
         self._errors = port.errors()
         self._fell_from: list[int | None] = [None, None]
@@ -149,4 +149,4 @@ class Sampler:
     def _find_ports(self, tracks: dict[Path, _Track]) -> None:
         for folder in port_folders(self.root):
             if folder not in tracks:
-                tracks[folder] = _Track(LocalPort(folder), self.clock)
+                tracks[folder] = _Track(PortFiles(folder), self.clock)
