@@ -212,3 +212,10 @@ def test_the_generated_docs_are_current(name):
             for t in (text, pages()[name])
         ]
         assert fields[0] == fields[1], "run make docs"
+
+
+def test_a_closed_pipe_does_not_change_the_exit_status():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "ibdoctor", "check", CAPTURES / "healthy", "-o", "r.json"]
+    assert subprocess.run(command, stdout=writing, stderr=writing).returncode == 0 and Path("r.json").exists()

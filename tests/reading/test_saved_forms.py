@@ -211,3 +211,15 @@ def test_a_perfquery_baseline_is_matched_by_lid(check):
         before.replace("....10", "....900"), SAMPLES["faulty/ibnetdiscover.txt"], baseline=[before]
     )
     assert any("leaf03 port 2" in f.title and "890 symbol errors" in f.title for f in alarms(result))
+
+
+def test_iblinkinfo_before_1_5_9_lists_switches_only(check):
+    net = fabrics.two_tier(rate="4xQDR")
+    net.links["node011", 1].rate = "1xQDR"
+    text = dumps.iblinkinfo(net).partition("CA: ")[0].replace("Switch: ", "Switch ")
+    result = check(text.replace("/  LinkUp", " / LinkUp"))
+    assert (result.complete, counts(result)) == (True, (10, 48, 96))
+    assert [(end.name, end.port) for end in only(result, "link-degraded").ends] == [
+        ("leaf02", 3),
+        ("node011 mlx5_0", 1),
+    ]

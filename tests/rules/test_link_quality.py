@@ -174,3 +174,8 @@ def test_mlxlink_s_own_diagnosis_is_passed_on(check):
         "Bad signal integrity.\n"
     )
     assert "Bad signal integrity" in only(check(text), "cable-health").title
+
+
+def test_routing_errors_from_ibdiagnet_s_log_are_passed_on(check, net):
+    log = "-E- Credit Loops Report finished with errors\n-E- Found credit loop on: leaf01/U1/P21 VL: 0\n"
+    assert "credit loop" in only(check(db_csv(net), log), "ibdiagnet-event").title
