@@ -1,0 +1,27 @@
+import pytest
+
+from ibdoctor.rules import all_rules
+from tests.pinned import answers
+from tests.pinned.scenarios import SCENARIOS
+
+RELEASED = answers.read(answers.RELEASED_IDS)
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_answer_is_the_pinned_one(name, tmp_path):
+    assert answers.answer(answers.run(name, tmp_path)) == answers.read(answers.ANSWERS)[name]
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_every_released_id_still_waives(name, tmp_path):
+    # One at a time for groups, which do not form once their members are waived.
+    left = RELEASED[name]
+    while left:
+        waivers = "".join(f'[[waivers]]\nid = "{id}"\nreason = "{id}"\n' for id in left)
+        unused = " ".join(note for note in answers.run(name, tmp_path, waivers).notes if "unused" in note)
+        left, before = [id for id in left if id in unused], left
+        assert left != before, "these match no finding"
+
+
+def test_every_rule_has_a_released_id():
+    assert {id.rpartition("-")[0] for ids in RELEASED.values() for id in ids} == set(all_rules())
