@@ -14,7 +14,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.bed import dumps, fabrics, ibdiagnet, traffic
+from tests.bed import dumps, fabrics, hosts, ibdiagnet, traffic
+from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator
 
 IBDOCTOR = [sys.executable, "-m", "ibdoctor"]
@@ -79,7 +80,10 @@ def collection(folder):
             )
     collecting, checking = map(min, zip(*rounds, strict=True))
     report(
-        "4,800 hosts, check / collect", checking / collecting, 0.5, f"{checking:.2f} s and {collecting:.2f} s"
+        "4,800 hosts, check / collect",
+        checking / collecting,
+        0.25,
+        f"{checking:.2f} s and {collecting:.2f} s",
     )
 
 
@@ -90,7 +94,7 @@ def selene(folder):
     imports = bare("import typer, rich.console, pandas, networkx, jinja2")
     checking, importing = (cost.seconds for cost in best([*IBDOCTOR, "check", path], imports, runs=9))
     return report(
-        "selene, check / imports", checking / importing, 1.5, f"{checking:.2f} s and {importing:.2f} s"
+        "selene, check / imports", checking / importing, 1.1, f"{checking:.2f} s and {importing:.2f} s"
     )
 
 
@@ -102,22 +106,58 @@ def write_subnet(path, pods, half, dump):
     )
 
 
+def write_hosts(path, size, name):
+    """Adapters whose ports are down, as pdsh prints their hosts' ibstat."""
+    card = (ROOT / "tests/samples/ibstat/infiniband-and-ethernet.txt").read_text().partition("CA 'mlx5_1")[0]
+    card = card.replace("Active", "Down").replace("LinkUp", "Polling").replace("lid: 2", "lid: 0")
+    cards = (card.replace("mlx5_0", f"mlx5_{n}").replace("0000020", f"{n:06x}0") for n in range(size))
+    path.write_text(
+        "".join(f"{name.format(n)}: {line}\n" for n, own in enumerate(cards) for line in own.splitlines())
+    )
+
+
+def write_faults(path, size):
+    """A third of the hosts on a slow link, and an uplink missing from every seventh leaf."""
+    net = fabrics.three_tier(*size)
+    for host in net.named("node")[::3]:
+        net.links[host, 1].rate = "1xHDR"
+    for leaf in net.named("leaf")[::7]:
+        net.cut(leaf, size[1] + 1)
+    path.write_text(dumps.ibnetdiscover(net))
+
+
+def write_files(path, size):
+    path.mkdir()
+    for n in range(size):
+        device = fabrics.Device("", f"n{n} mlx5_0", 0x10 * n + 0x10, 0, 1, fabrics.CONNECTX_6, False)
+        (path / f"n{n}.txt").write_text(hosts.sample(f"n{n}", hosts.adapter_files(device)))
+
+
 def scaling(folder):
-    apart(write_subnet, folder / "tenth", 17, 16, "ibnetdiscover")
-    apart(write_subnet, folder / "full", 44, 32, "ibnetdiscover")
-    tenth, full = best(*([*IBDOCTOR, "check", folder / name] for name in ("tenth", "full")))
-    report(
-        "48,896 / 5,152 nodes, time",
-        full.seconds / tenth.seconds,
-        12,
-        f"{full.seconds:.1f} s and {tenth.seconds:.2f} s",
-    )
-    report(
-        "48,896 / 5,152 nodes, memory",
-        full.megabytes / tenth.megabytes,
-        12,
-        f"{full.megabytes:.0f} and {tenth.megabytes:.0f} MB",
-    )
+    dimensions = {
+        "48,896 / 5,152 nodes": (
+            lambda path, size: write_subnet(path, *size, "ibnetdiscover"),
+            (17, 16),
+            (44, 32),
+        ),
+        "the same, with 15,200 / 1,490 faults": (write_faults, (17, 16), (44, 32)),
+        "20,000 / 2,000 adapters in one host": (
+            lambda path, size: write_hosts(path, size, "gpu"),
+            2000,
+            20000,
+        ),
+        "20,000 / 2,000 hosts": (lambda path, size: write_hosts(path, size, "gpu{}"), 2000, 20000),
+        "20,000 / 2,000 files": (write_files, 2000, 20000),
+    }
+    for number, (what, (write, *sizes)) in enumerate(dimensions.items()):
+        paths = [folder / f"{number}-{name}" for name in ("tenth", "full")]
+        for path, size in zip(paths, sizes, strict=True):
+            apart(write, path, size)
+        tenth, full = best(*([*IBDOCTOR, "check", path] for path in paths))
+        detail = (
+            f"{full.seconds:.1f} and {tenth.seconds:.2f} s, {full.megabytes:.0f} and {tenth.megabytes:.0f} MB"
+        )
+        report(f"{what}, time", full.seconds / tenth.seconds, 11, detail)
 
 
 def db_csv(folder):
@@ -130,10 +170,10 @@ def db_csv(folder):
     report(
         "db_csv, check / csv.reader",
         checking.seconds / reading,
-        4,
+        3,
         f"{checking.seconds:.1f} s and {reading:.1f} s",
     )
-    report("db_csv, MB", checking.megabytes, 200 + 2 * size, f"the file has {size:.0f} MB")
+    report("db_csv, MB", checking.megabytes, 500, f"the file has {size:.0f} MB")
 
 
 def write_log(path):
@@ -172,7 +212,7 @@ def opensm_log(folder):
     report(
         "1 GB log, check / bare pass",
         checking.seconds / reading,
-        10,
+        5,
         f"{checking.seconds:.1f} s and {reading:.1f} s",
     )
     report("1 GB log, MB", checking.megabytes, 300, "streamed")

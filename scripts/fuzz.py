@@ -9,10 +9,13 @@ import atheris
 
 with atheris.instrument_imports(include=["ibdoctor"]):
     from ibdoctor import IbdoctorError
-    from ibdoctor.api import examine, read_settings
+    from ibdoctor.describe import make_report
+    from ibdoctor.parsers.registry import all_formats
+    from ibdoctor.pipeline import examine, read_settings
     from ibdoctor.report import Format, render
     from ibdoctor.rules import all_rules
 
+    all_formats()
     all_rules()
 
 
@@ -23,10 +26,10 @@ def main(seed, flags, folder):
     def check(data):
         (folder / "input").write_bytes(data)
         try:
-            diagnosis = examine([folder / "input"], read_settings(None, None, None, None))
+            diagnosis = examine([folder / "input"], read_settings())
         except IbdoctorError:
             return
-        render(Format.JSON, diagnosis, frozenset())
+        render(Format.JSON, make_report(diagnosis))
 
     atheris.Setup([sys.argv[0], str(folder / "corpus"), *flags], check)
     atheris.Fuzz()

@@ -1,4 +1,4 @@
-"""Records tests/pinned/answers.json again: python -m scripts.pin [--release]
+"""Records tests/pinned/answers.json and the samples' records again: python -m scripts.pin [--release]
 
 Read the diff: an answer may change only where it was wrong. --release also adds today's ids to those
 that must go on matching in waivers.
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.pinned import answers
 from tests.pinned.scenarios import SCENARIOS
+from tests.reading import samples
 
 
 def write(path, content):
@@ -18,6 +19,8 @@ def write(path, content):
 
 
 if __name__ == "__main__":
+    for sample in samples.SAMPLES:
+        sample.with_suffix(".json").write_text(samples.records(sample))
     results = {}
     for name in SCENARIOS:
         with tempfile.TemporaryDirectory() as folder:

@@ -7,13 +7,17 @@ from pydantic import TypeAdapter
 
 from ibdoctor import Result
 from ibdoctor.report.explain import reference
+from ibdoctor.rules import all_rules
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def pages():
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | TypeAdapter(Result).json_schema()
-    return {"rules.md": reference(), "report.schema.json": json.dumps(schema, indent=2) + "\n"}
+    return {
+        "rules.md": reference({id: rule.about for id, rule in all_rules().items()}),
+        "report.schema.json": json.dumps(schema, indent=2) + "\n",
+    }
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Output from real hardware, read where it is. Each test asserts what must be found, and what must not."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -65,9 +66,25 @@ def test_ndr_rails(read):
     )
 
 
-def test_selene(read):
-    result = read("ibnetdiscover/selene-compute.txt")
-    assert (rules(result), len(result.summary.tiers)) == ({"tree-missing-uplink": 13 + 16}, 3)
+def test_selene(real):
+    path = real / "ibnetdiscover/selene-compute.txt"
+    result = ibdoctor.check(path)
+    assert rules(result) == {"tree-missing-uplink": 13 + 16}
+    assert [tier.name for tier in result.summary.tiers] == ["leaf", "spine", "core"]
+    # Read here with no code of the product's: which ports of which switches have a cable, and to what.
+    cabled, hosts = defaultdict(dict), Counter()
+    for block in path.read_text().split("\nSwitch\t")[1:]:
+        guid = "0x" + re.search(r'"S-(\w+)"', block)[1]
+        for port, kind, peer in re.findall(r'(?m)^\[(\d+)\]\t"([SH])-(\w+)"', block):
+            cabled[guid][int(port)] = "0x" + peer if kind == "S" else None
+            hosts[guid] += kind == "H"
+    short = {guid for guid, own in cabled.items() if hosts[guid] > 5 and sum(map(bool, own.values())) == 19}
+    ends = [end for finding in alarms(result) for end in finding.ends]
+    assert len(short) == 13 and short == {end.guid for end in ends if hosts[end.guid] > 5}
+    assert len({(end.guid, end.port) for end in ends}) == 2 * 29  # both ends of each, and no port twice
+    assert not [
+        end for end in ends if end.port in cabled[end.guid] or "MLG" in end.name or "MSPINE" in end.name
+    ]
 
 
 def test_hk_hdr(read):
@@ -107,7 +124,9 @@ def test_topograph(read):
 
 def test_lab(read):
     result = read("ibnetdiscover/ibtopotool-3.txt")
-    assert rules(result) == {"tree-miswired": 3, "link-degraded": 1} and "r-ufm96" in result.findings[0].title
+    assert rules(result) == {"tree-miswired": 3, "link-degraded": 1, "node-unresponsive": 1}
+    assert "r-ufm96" in of_rule(result, "link-degraded")[0].title
+    assert [end.port for end in of_rule(result, "node-unresponsive")[0].ends] == [31]  # the timeout line
 
 
 @pytest.mark.parametrize(("name", "unused"), [("hdr-1switch.txt", 19), ("ndr-1switch.txt", 28)])

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from ibdoctor.domain.rates import parse_rate
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.hardware.rates import parse_rate
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -2,14 +2,15 @@
 
 import re
 
-from ibdoctor.collect.diags import LocalPort, explain_failure
-from ibdoctor.collect.runner import Outcome
+from ibdoctor.domain.devices import VIRTUAL_FUNCTIONS
+from ibdoctor.domain.names import natural
+from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.rates import Phys, State
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.hardware.devices import VIRTUAL_FUNCTIONS
-from ibdoctor.hardware.rates import Phys, State
 from ibdoctor.parsers.records import HostPortRecord
 from ibdoctor.parsers.split import split
-from ibdoctor.words import listing, natural
+from ibdoctor.sources.diags import LocalPort, explain_failure
+from ibdoctor.sources.runner import Outcome
 
 
 class NoFabric(IbdoctorError):
@@ -17,8 +18,8 @@ class NoFabric(IbdoctorError):
 
 
 def _all_ports(ibstat: Outcome) -> list[HostPortRecord]:
-    dumps = split(enumerate(ibstat.output.decode(errors="replace").splitlines(), 1), "ibstat")
-    return [record for dump in dumps for record in dump.host_ports]
+    dumps = split(iter([ibstat.output.decode(errors="replace") + "\n"]), "ibstat")
+    return [record for dump in dumps for record in dump.batch(HostPortRecord)]
 
 
 def infiniband_ports(ibstat: Outcome) -> list[HostPortRecord]:
@@ -41,7 +42,7 @@ def choose_port(ibstat: Outcome, device: str | None, number: int | None) -> tupl
     if not asked:
         wanted = " ".join(filter(None, [device, f"port {number}" if number else None]))
         raise IbdoctorError(
-            f"this host has no InfiniBand {wanted}; it has {listing(map(_local, records), 16)}"
+            f"this host has no InfiniBand {wanted}; it has {listing((str(_local(r)) for r in records), 16)}"
         )
     up = [record for record in records if record.phys is Phys.LINK_UP]
     usable = [record for record in asked if record in up]

@@ -6,23 +6,26 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ibdoctor.api import Settings, examine, load
-from ibdoctor.collect import hosts, ibdiagnet, runner, sm_log
-from ibdoctor.collect.capture import CaptureWriter
-from ibdoctor.collect.diags import SHORT_TIMEOUT, Diags, explain_failure, locked
-from ibdoctor.collect.files import Progress
-from ibdoctor.collect.prometheus import Prometheus, QueryFailed
+from ibdoctor.domain.counters import COUNTERS, RESET_BITS, is_saturated
+from ibdoctor.domain.devices import VENDSTAT_RELIABLE
+from ibdoctor.domain.names import count
+from ibdoctor.domain.phrases import listing
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.fabric.fabric import Fabric
-from ibdoctor.fabric.model import Port
-from ibdoctor.hardware.counters import COUNTERS, RESET_BITS, is_saturated
-from ibdoctor.hardware.devices import VENDSTAT_RELIABLE
 from ibdoctor.local_port import NoFabric, choose_port, infiniband_ports
-from ibdoctor.parsers.metrics import QUERY
-from ibdoctor.words import count, listing
+from ibdoctor.model.devices import Port
+from ibdoctor.model.snapshot import Snapshot
+from ibdoctor.parsers.formats.prometheus import QUERY
+from ibdoctor.parsers.records import Role
+from ibdoctor.pipeline import Settings, examine, load
+from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.sources import hosts, ibdiagnet, runner, sm_log
+from ibdoctor.sources.capture import CaptureWriter
+from ibdoctor.sources.diags import SHORT_TIMEOUT, Diags, explain_failure, locked
+from ibdoctor.sources.files import Progress
+from ibdoctor.sources.prometheus import Prometheus, QueryFailed
 
 MOST_SUSPECTS = 32
-_ASK_AGAIN = {"link-degraded", "link-errors", "link-ber", "link-flapping", "link-init"}
+_ASK_AGAIN = Trait.SLOW_LINK | Trait.CORRUPTS | Trait.FLAPS | Trait.UNCONFIGURED
 # Exporters are scraped less often than a scan samples, so their counters are also read this long ago.
 _METRICS_LOOK_BACK = 300
 
@@ -46,7 +49,12 @@ class Scan:
     def __init__(
         self, request: Request, settings: Settings, capture: CaptureWriter, progress: Progress
     ) -> None:
-        self._request, self._settings, self._capture, self._progress = request, settings, capture, progress
+        self._request, self._settings, self._capture, self._progress = (
+            request,
+            settings._replace(plan=None, baseline=None),
+            capture,
+            progress,
+        )
         self._reachable = request.hosts
         self._prometheus = request.prometheus
         self._local_guids: set[int | None] = set()
@@ -83,7 +91,7 @@ class Scan:
         capture.keep("ibstat", [ibstat], True, explain_failure(ibstat))
         return Diags(port, capture, request.timeout, self._progress)
 
-    def _discover(self, diags: Diags) -> Fabric:
+    def _discover(self, diags: Diags) -> Snapshot:
         failure = diags.ask("ibnetdiscover", diags.command("ibnetdiscover"), needed=True)
         if diags.ask("iblinkinfo", diags.command("iblinkinfo", "-l"), needed=True) and failure:
             raise IbdoctorError(failure)
@@ -92,10 +100,10 @@ class Scan:
             diags.ask("saquery", diags.command("saquery", "SMIR"), needed=False)
         return self._look()
 
-    def _look(self) -> Fabric:
-        return load([self._capture.folder], self._settings.names).fabric
+    def _look(self) -> Snapshot:
+        return load([self._capture.folder], self._settings).fabric
 
-    def _measure(self, diags: Diags | None, fabric: Fabric | None) -> None:
+    def _measure(self, diags: Diags | None, fabric: Snapshot | None) -> None:
         has_sm = not (fabric and fabric.sm_silent)
         samples = 1
         counting = diags is not None and diags.sample_counters(samples, has_sm)
@@ -188,9 +196,9 @@ class Scan:
             )
         return bool(cleared)
 
-    def _copy_sm_log(self, fabric: Fabric | None) -> None:
+    def _copy_sm_log(self, fabric: Snapshot | None) -> None:
         capture, log = self._capture, self._request.sm_log
-        master = next((sm for sm in fabric.sms if sm.state == "master"), None) if fabric else None
+        master = next((sm for sm in fabric.sms if sm.role is Role.MASTER), None) if fabric else None
         if not log and master and master.port_guid not in self._local_guids:
             capture.absent["log"] = (
                 f"the master subnet manager runs on another host ({master.node or hex(master.port_guid)}), "
@@ -211,14 +219,8 @@ class Scan:
     def _suspects(self) -> list[tuple[int, str | None]]:
         self._progress("Looking for suspect ports")
         self._capture.save_manifest()
-        faults = examine(
-            [self._capture.folder], Settings(self._settings.config, self._settings.names)
-        ).faults.values()
-        suspects = [
-            fault
-            for fault in faults
-            if fault.rule in _ASK_AGAIN and fault.severity != "info" and fault.on_cable
-        ]
+        found = examine([self._capture.folder], self._settings).everything()
+        suspects = [own.fault for own in found if own.has(_ASK_AGAIN) and own.is_alarm and own.fault.on_cable]
         ports = [port for fault in suspects for port in fault.ports if port.is_up and port.number]
         targets = [
             (lid, port.node.panel.mlxlink_port(port.number) if port.node.is_switch else None)
@@ -233,7 +235,7 @@ def _saturated(port: Port) -> list[str]:
     return [name for name in RESET_BITS if is_saturated(name, totals.get(name, 0))]
 
 
-def _lids_for_vendstat(fabric: Fabric) -> tuple[list[int], list[int]]:
+def _lids_for_vendstat(fabric: Snapshot) -> tuple[list[int], list[int]]:
     """Switches and adapters in turn, so that a vendor key on one kind does not make it give up on both."""
     kinds = [
         [node for node in nodes if node.device_id in VENDSTAT_RELIABLE]

@@ -11,7 +11,7 @@ ANSWERS = Path(__file__).with_name("answers.json")
 RELEASED_IDS = Path(__file__).with_name("released_ids.json")
 
 
-def run(name, folder, more_config=""):
+def write(name, folder, more_config=""):
     def save(name, texts):
         (folder / name).mkdir(exist_ok=True)
         for number, text in enumerate(texts):
@@ -21,12 +21,16 @@ def run(name, folder, more_config=""):
     texts, options = SCENARIOS[name]()
     (folder / "config").write_text(f"{options.get('config', '')}\n{more_config}")
     (folder / "plan").write_text(options.get("plan", ""))
-    return ibdoctor.check(
-        save("input", texts),
-        config=folder / "config",
-        plan=folder / "plan" if "plan" in options else None,
-        baseline=save("baseline", options["baseline"]) if "baseline" in options else None,
-    )
+    return save("input", texts), {
+        "config": folder / "config",
+        "plan": folder / "plan" if "plan" in options else None,
+        "baseline": save("baseline", options["baseline"]) if "baseline" in options else None,
+    }
+
+
+def run(name, folder, more_config=""):
+    path, options = write(name, folder, more_config)
+    return ibdoctor.check(path, **options)
 
 
 def _finding(finding):

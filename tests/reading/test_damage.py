@@ -1,6 +1,7 @@
 """Damage is never a pass, and never a crash."""
 
 import gzip
+import json
 import random
 import resource
 import subprocess
@@ -70,7 +71,7 @@ def test_dumps_of_far_apart_times_are_not_blended(check):
 
 
 @pytest.mark.parametrize("seed", range(200))
-def test_random_damage_never_crashes_a_report(cli, save, seed):
+def test_random_damage_is_reported_and_hides_no_fault_of_another_file(cli, save, seed):
     rng = random.Random(seed)
     data = bytearray(rng.choice([*(path.read_bytes() for path in RECORDED), WHOLE["db_csv"].encode()]))
     for _ in range(rng.randint(1, 12)):
@@ -78,9 +79,20 @@ def test_random_damage_never_crashes_a_report(cli, save, seed):
         data[at : at + rng.choice([0, 1, 40])] = rng.choice(
             [b"", b"\n", b"9" * 30, b'"', b"0", b"-1", rng.randbytes(2), data[other : other + 200]]
         )
-    assert cli(
-        "check", save(bytes(data), (CAPTURES / "faulty/ibnetdiscover.txt").read_text()), "-o", "r.html"
-    ).returncode in (0, 1, 2, 3)
+    other = fabrics.one_switch(base=0x7700000000000000)
+    other.links["node002", 1].rate = "1xHDR"
+    run = cli("check", save(bytes(data), dumps.iblinkinfo(other)), "--format", "json", "-o", "r.html")
+    if b"ibdoctor-capture" in data and run.returncode == 2:
+        assert "manifest" in run.stderr  # one that now claims to be of a later release
+        return
+    found = [
+        end["guid"]
+        for f in json.loads(run.stdout)["findings"]
+        for end in f["ends"]
+        if f["severity"] != "info"
+    ]
+    assert run.returncode == 1 and f"{other.devices['leaf01'].guid:#018x}" in found
+    assert Path("r.html").read_text().endswith("</html>")
 
 
 def capped(*arguments, limits):

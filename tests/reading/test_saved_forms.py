@@ -3,8 +3,10 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import re
+import shutil
 import tarfile
 import zipfile
 from itertools import zip_longest
@@ -74,6 +76,7 @@ FORMS = {
     "mail": lambda text: "Hi, here it is:\n\n" + each_line(lambda line: f"> > {line}")(text),
     "gz": lambda text: gzip.compress(text.encode()),
     "bz2": lambda text: bz2.compress(text.encode()),
+    "bz2, fastest": lambda text: bz2.compress(text.encode(), 1),
     "xz": lambda text: lzma.compress(text.encode()),
     "tar": lambda text: tar(UNRELATED | {"../../dump": text.encode()}),
     "zip in tar": lambda text: tar({"a.zip": zipped(UNRELATED | {"/etc/dump": text.encode()})}),
@@ -145,6 +148,7 @@ def test_pdsh_and_clush(check, style):
         ("  padded ", "utf-8"),
         ("机房一号交换机", "utf-8"),
         ("机房一号交换机", "gbk"),
+        ("salle-été-01", "latin-1"),
     ],
 )
 def test_awkward_names(check, dump, name, encoding):
@@ -166,6 +170,14 @@ def test_awkward_names(check, dump, name, encoding):
 def test_forms_that_broke_other_tools(check, sample, old, new):
     assert old in SAMPLES[sample]
     assert ids(check(SAMPLES[sample].replace(old, new))) == ids(check(SAMPLES[sample]))
+
+
+def test_a_manifest_may_quote_a_tool_s_warning(tmp_path):
+    manifest = shutil.copytree(CAPTURES / "healthy", tmp_path / "capture") / "manifest.json"
+    note = "vendstat failed: ibwarn: [41] mad_rpc: _do_madrpc failed; dport (Lid 3)"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"notes": [note]}, indent=2))
+    result = ibdoctor.check(manifest.parent)
+    assert (result.status, result.notes) == ("ok", (note,))
 
 
 def test_a_capture_is_whole_as_a_baseline():

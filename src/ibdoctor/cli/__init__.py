@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import io
 import os
 import sys
@@ -9,30 +10,39 @@ from typing import Annotated
 
 import typer
 
-from ibdoctor.cli import cabling, diagnosing, lookup, watching
 from ibdoctor.cli.console import Exit, say
+from ibdoctor.cli.options import spread
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.version import __version__
 
-app = typer.Typer(
-    name="ibdoctor",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 nothing found, 1 findings, 2 could not run, 3 incomplete, 130 interrupted.",
-)
-for command in (
-    diagnosing.scan,
-    diagnosing.check,
-    diagnosing.demo,
-    lookup.show,
-    lookup.explain,
-    cabling.plan,
-    cabling.export,
-    watching.watch,
-):
-    app.command()(command)
+# Each command's module, and what it does.
+_COMMANDS = {
+    "scan": ("scanning", "Collect on the live fabric, then report. Read-only by default."),
+    "check": ("checking", "Report on saved dumps or a capture."),
+    "demo": ("checking", "Report on a simulated fabric with faults. Needs no tools."),
+    "show": ("lookup", "Say what a device is plugged into, and whether it is all right."),
+    "explain": ("lookup", "List the rules, or explain one."),
+    "plan": ("cabling", "Size a fat tree, and write its cable plan."),
+    "export": ("cabling", "Write the fabric as found, for other tools."),
+    "watch": ("watching", "Show this host's traffic bursts, sampled every few milliseconds."),
+}
+
+
+def _app(first_word: str) -> typer.Typer:
+    """With only the command that was asked for, if one was, so that no other's code is imported."""
+    app = typer.Typer(
+        name="ibdoctor",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        epilog="Exit status: 0 nothing found, 1 findings, 2 could not run, 3 incomplete, 130 interrupted.",
+    )
+    app.callback()(_options)
+    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
+        module, help = _COMMANDS[name]
+        app.command(name, help=help)(spread(getattr(importlib.import_module(f"{__name__}.{module}"), name)))
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,7 +51,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -58,7 +67,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")
     try:
-        app(prog_name="ibdoctor")
+        _app("".join(sys.argv[1:2]))(prog_name="ibdoctor")
     except (IbdoctorError, OSError) as error:
         say(f"error: {error}")
         sys.exit(Exit.COULD_NOT_RUN)

@@ -7,15 +7,21 @@ from typing import Annotated
 
 import typer
 
-from ibdoctor import output
-from ibdoctor.api import load, read_settings
+from ibdoctor.analysis.case import Case
 from ibdoctor.cli import options
 from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.domain import phrases
+from ibdoctor.domain.names import count
 from ibdoctor.errors import IbdoctorError
+from ibdoctor.exports.graphml import graphml
+from ibdoctor.exports.names import name_map
+from ibdoctor.exports.plan import plan_rows
+from ibdoctor.exports.slurm import slurm
+from ibdoctor.pipeline import load, read_settings
 from ibdoctor.planner import Design, design_tree
-from ibdoctor.report import exports, spreadsheet
-from ibdoctor.rules.case import NO_TOPOLOGY, Case
-from ibdoctor.words import count, ratio_text
+from ibdoctor.report import spreadsheet
+from ibdoctor.rules.kit.needs import NO_TOPOLOGY
+from ibdoctor.sources import output
 
 
 class PlanFormat(str, Enum):
@@ -64,7 +70,6 @@ def plan(
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the plan, as .csv or .xlsx.")
     ] = None,
 ) -> None:
-    """Size a fat tree, and write its cable plan."""
     design = design_tree(nodes, ports, _ratio(oversubscription), tiers)
     rows: list[list[object]] = [["From", "From port", "To", "To port"], *map(list[object], design.cables)]
     if path:
@@ -87,7 +92,7 @@ def _sizes(design: Design) -> str:
     lines = [f"{count(design.nodes, 'node')} on {design.ports}-port switches: {switches}"]
     if design.up:
         ratio = design.down / design.up
-        blocking = "non-blocking" if ratio <= 1 else ratio_text(ratio)
+        blocking = "non-blocking" if ratio <= 1 else phrases.ratio(ratio)
         lines.append(f"A full leaf has {design.down} hosts and {count(design.up, 'uplink')}: {blocking}")
     between = len(design.cables) - design.nodes
     lines.append(
@@ -107,16 +112,15 @@ def export(
     config: options.ConfigFile = None,
     node_name_map: options.NameMap = None,
 ) -> None:
-    """Write the fabric as found, for other tools."""
-    settings = read_settings(config, None, None, node_name_map)
+    settings = read_settings(config, node_name_map)
     if path:
         output.check_not_an_input(path, [*paths, config])
     with Spinner() as progress:
-        case = Case(load(paths, settings.names, progress).fabric, settings.config)
+        case = load(paths, settings, progress)
     if not case.fabric.has_topology:
-        raise IbdoctorError(NO_TOPOLOGY)
+        raise IbdoctorError(str(NO_TOPOLOGY))
     if path and what is Export.PLAN:
-        _write_plan(path, exports.plan_rows(case))
+        _write_plan(path, plan_rows(case))
     elif path:
         output.write(path, _text(what, case, settings.names))
     else:
@@ -131,10 +135,10 @@ def export(
 def _text(what: Export, case: Case, names: dict[int, str]) -> str:
     match what:
         case Export.PLAN:
-            return spreadsheet.table(exports.plan_rows(case))
+            return spreadsheet.table(plan_rows(case))
         case Export.SLURM:
-            return exports.slurm(case)
+            return slurm(case)
         case Export.GRAPHML:
-            return exports.graphml(case)
+            return graphml(case)
         case Export.NAMES:
-            return exports.name_map(case, names)
+            return name_map(case, names)

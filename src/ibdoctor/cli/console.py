@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import TextIO
@@ -10,9 +10,8 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from ibdoctor.collect.files import Progress
+from ibdoctor.domain.names import printable
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.words import printable
 
 
 class Exit(IntEnum):
@@ -41,7 +40,7 @@ class Spinner:
     def __init__(self) -> None:
         self._status = Console(stderr=True).status("") if sys.stderr.isatty() else None
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> Callable[[str], None]:
         if self._status:
             self._status.start()
         return self._update

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from ibdoctor.api import examine, read_settings
 from ibdoctor.cli import options
 from ibdoctor.cli.console import Spinner, printing
 from ibdoctor.config import suggestion
+from ibdoctor.describe.device import make_dossier
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.report import device
+from ibdoctor.pipeline import examine, read_settings
 from ibdoctor.report.explain import one_rule, rule_list
+from ibdoctor.report.terminal import dossier_screen
 from ibdoctor.rules import all_rules
 
 
@@ -23,10 +24,9 @@ def show(
     config: options.ConfigFile = None,
     node_name_map: options.NameMap = None,
 ) -> None:
-    """Say what a device is plugged into, and whether it is all right."""
     with Spinner() as progress:
-        diagnosis = examine(paths, read_settings(config, None, None, node_name_map), progress)
-    screen = device.describe(name, port, diagnosis)
+        diagnosis = examine(paths, read_settings(config, node_name_map), progress)
+    screen = dossier_screen(make_dossier(name, port, diagnosis))
     with printing():
         screen.show()
 
@@ -40,10 +40,11 @@ def explain(
         str | None, typer.Argument(help="A rule's id, or a finding's.", autocompletion=_rule_ids)
     ] = None,
 ) -> None:
-    """List the rules, or explain one."""
     rules = all_rules()
     found = rule and (rules.get(rule) or rules.get(rule.rpartition("-")[0]))
     if rule and not found:
         raise IbdoctorError(f'there is no rule "{rule}"{suggestion(rule, list(rules))}')
     with printing():
-        (one_rule(found) if found else rule_list()).show()
+        (
+            one_rule(found.id, found.about) if found else rule_list({id: rules[id].about for id in rules})
+        ).show()

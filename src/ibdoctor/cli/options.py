@@ -1,25 +1,13 @@
 """Arguments and options that several commands share."""
 
+import inspect
 import math
-from enum import Enum
+from collections.abc import Callable
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from ibdoctor.report import Format
-
-
-class FailOn(str, Enum):
-    CRITICAL = "critical"
-    WARNING = "warning"
-    NEVER = "never"
-
-    @property
-    def severities(self) -> frozenset[str]:
-        return frozenset(
-            {"critical": ["critical"], "warning": ["critical", "warning"], "never": []}[self.value]
-        )
 
 
 def finite(value: float) -> float:
@@ -31,23 +19,31 @@ def finite(value: float) -> float:
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for standard input.")
 ]
-FormatOption = Annotated[Format, typer.Option("--format", help="What goes to standard output.")]
-Outputs = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="Also write this file: .html .json .xml .csv .md .prom or .txt. Repeatable.",
-    ),
-]
-FailOnOption = Annotated[FailOn, typer.Option(help="The least severity that gives exit status 1.")]
 ConfigFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="TOML: expectations, thresholds and waivers.")
 ]
-Baseline = Annotated[Path | None, typer.Option(metavar="PATH", help="An earlier capture of the same fabric.")]
-PlanFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The intended cabling, as CSV or xlsx.")]
 NameMap = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Names by GUID, in the infiniband-diags format.")
 ]
-Everything = Annotated[bool, typer.Option("--all", help="Print every finding and step, not only the first.")]
+
+
+def spread(command: Callable[..., None]) -> Callable[..., None]:
+    """A parameter that is a dataclass stands for its fields, so a set of options is declared once."""
+    declared = inspect.signature(command).parameters
+    sets = {
+        name: own.annotation
+        for name, own in declared.items()
+        if isinstance(own.annotation, type) and is_dataclass(own.annotation)
+    }
+    members = {name: inspect.signature(kind).parameters for name, kind in sets.items()}
+
+    def run(**given: object) -> None:
+        gathered = {
+            name: kind(**{key: given.pop(key) for key in members[name]}) for name, kind in sets.items()
+        }
+        command(**given, **gathered)
+
+    flat = [own for name in declared for own in members.get(name, {name: declared[name]}).values()]
+    run.__signature__ = inspect.Signature([own.replace(kind=own.KEYWORD_ONLY) for own in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {own.name: own.annotation for own in flat}
+    return run

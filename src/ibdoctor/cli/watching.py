@@ -14,11 +14,11 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from ibdoctor import output
 from ibdoctor.cli.console import Exit, printing
 from ibdoctor.cli.options import finite
-from ibdoctor.collect.sysfs import LIVE
 from ibdoctor.errors import IbdoctorError
+from ibdoctor.sources import output
+from ibdoctor.sources.sysfs import LIVE
 from ibdoctor.watch.lines import Points, json_line
 from ibdoctor.watch.plot import Plot
 from ibdoctor.watch.sampler import Sampler, Window
@@ -61,7 +61,6 @@ def watch(
         typer.Option(metavar="[ADDRESS:]PORT", help="Serve Prometheus metrics; a bare port binds loopback."),
     ] = None,
 ) -> None:
-    """Show this host's traffic bursts, sampled every few milliseconds."""
     gc.enable()  # this command runs for days
     sampler = Sampler(sysfs, sample_ms / 1000, window)
     if not 1 <= window / sampler.period <= MOST_SAMPLES:

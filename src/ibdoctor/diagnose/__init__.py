@@ -1,1 +1,1 @@
-"""From each rule's faults to the findings: one per thing to fix. No rule knows another; this package does."""
+"""From faults to findings: ids, folding, waivers and the baseline. It goes by traits, and names no rule."""

@@ -1,93 +1,89 @@
-"""Findings that share a plug, a device or a condition become one, with the others as its symptoms."""
+"""Faults that share a plug, a device or a condition become one, with the others as its symptoms."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 
-from ibdoctor.fabric.model import Host, Node, Port
-from ibdoctor.rules.rule import RANK, Fault, Subject, identity
-from ibdoctor.words import count, listing
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Host, Port, Subject
+from ibdoctor.rules.kit.fault import RANK, Fault
+from ibdoctor.rules.kit.keys import Cause
+from ibdoctor.rules.kit.rule import Trait
 
-_PHYSICAL = {
-    "link-degraded",
-    "link-flapping",
-    "link-ber",
-    "link-errors",
-    "link-down",
-    "link-init",
-    "cable-health",
-}
-_BY_PLUG = _PHYSICAL | {
-    "link-disabled",
-    "node-unresponsive",
-    "tree-missing-uplink",
-    "tree-miswired",
-    "plan-mismatch",
-}
-_MOST_SYMPTOMS = 500
+_MOST_EVENTS = 500  # kept under a group; ibdiagnet can give one for every port
 
 # Given a proposed group: whether it may stand. A waived group may not, so its members stay as they were.
-Admit = Callable[[Fault], bool]
+Admit = Callable[[Candidate], bool]
 
 
-def group(faults: list[Fault], admit: Admit) -> list[Fault]:
-    faults = _regroup(faults, _devices, _on_one_device, admit)
-    faults = _regroup(faults, _cages, _in_one_cage, admit)
-    return _regroup(faults, _crowds, _alike, admit)
+def group(candidates: list[Candidate], admit: Admit) -> list[Candidate]:
+    candidates = _regroup(join_parts(candidates, admit), _devices, _on_one_device, admit)
+    candidates = _regroup(candidates, _cages, _in_one_cage, admit)
+    return _regroup(candidates, _crowds, _alike, admit)
+
+
+def join_parts(candidates: list[Candidate], admit: Admit) -> list[Candidate]:
+    return _regroup(candidates, lambda own: [id(own.fault.part_of)] * bool(own.fault.part_of), _whole, admit)
 
 
 def _regroup(
-    faults: list[Fault],
-    keys: Callable[[Fault], Sequence[Hashable]],
+    candidates: list[Candidate],
+    keys: Callable[[Candidate], Sequence[Hashable]],
     combine: Callable[[Hashable, list[Fault]], Fault | None],
     admit: Admit,
-) -> list[Fault]:
-    candidates: dict[Hashable, list[Fault]] = defaultdict(list)
-    for fault in faults:
-        for key in dict.fromkeys(keys(fault)):
-            candidates[key].append(fault)
-    taken: set[Fault] = set()
+) -> list[Candidate]:
+    sharing: dict[Hashable, list[Candidate]] = defaultdict(list)
+    for own in sorted(candidates, key=lambda own: (RANK[own.fault.severity], -own.fault.weight, own.id)):
+        for key in dict.fromkeys(keys(own)):
+            sharing[key].append(own)
+    taken: set[Candidate] = set()
     groups = []
-    for key, members in sorted(candidates.items(), key=lambda entry: -len(entry[1])):
-        members = sorted(
-            (m for m in members if m not in taken), key=lambda m: (RANK[m.severity], -m.weight, m.id)
-        )
-        if len(members) > 1 and (combined := combine(key, members)) and admit(combined):
+    for key, members in sorted(sharing.items(), key=lambda entry: -len(entry[1])):
+        members = [member for member in members if member not in taken]
+        if len(members) < 2 or not (fault := combine(key, [member.fault for member in members])):
+            continue
+        if admit(combined := Candidate(members[0].rule, members[0].case, fault, is_group=True)):
             taken.update(members)
-            symptoms = [fault for member in members for fault in (member, *member.symptoms)]
-            combined.symptoms = symptoms[:_MOST_SYMPTOMS] if combined.rule == "ibdiagnet-event" else symptoms
+            symptoms = [own for member in members for own in (member, *member.symptoms)]
+            combined.symptoms = symptoms if fault.event is None else symptoms[:_MOST_EVENTS]
             for member in members:
                 member.symptoms = []
             groups.append(combined)
-    return [fault for fault in faults if fault not in taken] + groups
+    return [own for own in candidates if own not in taken] + groups
 
 
-def _combined(members: list[Fault], title: str, key: str, first: Sequence[Subject] = ()) -> Fault:
-    return replace(
-        members[0],
+def _combined(members: list[Fault], title: Message, key: Cause, first: Sequence[Subject] = ()) -> Fault:
+    return members[0]._replace(
         title=title,
         ends=list(dict.fromkeys([*first, *(end for member in members for end in member.ends)])),
+        observed=listing(member.title for member in members),
         evidence=[where for member in members for where in member.evidence],
         key=key,
+        former_keys=(),
         accept=None,
         crowd=None,
-        symptoms=[],
-        tag="group",
+        part_of=None,
         weight=sum(member.weight for member in members),
     )
 
 
-def _is_one_bad_link(fault: Fault, rules: set[str]) -> bool:
-    return fault.on_cable and fault.rule in rules and fault.severity != "info" and fault.tag != "group"
+def _whole(key: Hashable, parts: list[Fault]) -> Fault | None:
+    whole = parts[0].part_of
+    return whole and whole.describe(sorted(parts, key=lambda part: part.ports))._replace(key=whole.key)
 
 
-def _devices(fault: Fault) -> list[Hashable]:
-    if not _is_one_bad_link(fault, _PHYSICAL):
+def _is_one_link(own: Candidate, trait: Trait) -> bool:
+    return own.fault.on_cable and own.has(trait) and own.is_alarm and not own.is_group
+
+
+def _devices(own: Candidate) -> list[Hashable]:
+    fault = own.fault
+    if not _is_one_link(own, Trait.BAD_LINK):
         return []
-    if fault.tag == "lifetime":  # on a switch, old counts pile up from unrelated events
+    if fault.is_old:
         return [port.node.host for port in fault.ports if port.node.host]
-    hosts = [end for end in fault.ends if isinstance(end, Host)]
-    return [*hosts, *(_device(port) for port in fault.ports)]
+    return [*(end for end in fault.ends if isinstance(end, Host)), *map(_device, fault.ports)]
 
 
 def _device(port: Port) -> Hashable:
@@ -98,59 +94,61 @@ def _device(port: Port) -> Hashable:
 def _on_one_device(device: Hashable, members: list[Fault]) -> Fault | None:
     ports = [port for member in members for port in member.ports if _device(port) == device]
     plugs = len({port.cage() for port in ports}) or len(members)
-    nodes = device.nodes if isinstance(device, Host) else list(dict.fromkeys(port.node for port in ports))
-    links = {port.cage() for node in nodes for port in node.linked_ports()} | {port.cage() for port in ports}
+    nodes = device.nodes if isinstance(device, Host) else sorted({port.node for port in ports})
+    links = {port.cage() for node in nodes for port in node.linked} | {port.cage() for port in ports}
+    subjects: Sequence[Subject] = [device] if isinstance(device, Host) else nodes
+    name: Text = subjects[0].called
     if isinstance(device, Host):
         many = (plugs >= 3 and 2 * plugs >= len(links)) or plugs == len(links) > 1
-        name, first, key = device.name, [device], device.key
-        step = f"Look at {name} first: its power, cooling and risers, and the bundle of cables that leaves it"
+        parts = msg("its power, cooling and risers, and the bundle of cables that leaves it")
     else:
         many = plugs >= 5 or (plugs >= 4 and 4 * plugs >= len(links))
-        name, key = (
-            f"module {nodes[0].module} of {nodes[0]}" if nodes[0].module else str(nodes[0]),
-            nodes[0].identity,
-        )
-        step = (
-            f"Look at {name} first: its temperature, power and firmware; reseat a module, or restart a switch"
-        )
+        if slot := nodes[0].module:
+            name = msg("module {slot} of {switch}", slot=slot, switch=name)
+        parts = msg("its temperature, power and firmware; reseat a module, or restart a switch")
     if not many:
         return None
-    subjects: list[Subject] = [*first] if isinstance(device, Host) else [*nodes]
-    fault = _combined(members, f"{name} has {count(len(members), 'bad link')}", f"device {key}", subjects)
-    fault.observed = listing(member.title for member in members)
-    fault.expected = "healthy links; this many on one device point at the device, not at its cables"
-    fault.actions = [step, "If the device is sound, treat each cable in turn:", *members[0].actions]
-    return fault
+    title = msg("{device} has {n:,} bad links", device=name, n=len(members))
+    return _combined(members, title, Cause("device", subjects[0]), subjects)._replace(
+        expected=msg("healthy links; this many on one device point at the device, not at its cables"),
+        actions=[
+            msg("Look at {device} first: {parts}", device=name, parts=parts),
+            msg("If the device is sound, treat each cable in turn:"),
+            *members[0].actions,
+        ],
+    )
 
 
-def _cages(fault: Fault) -> list[Hashable]:
-    if not _is_one_bad_link(fault, _BY_PLUG):
-        return []
-    return [port.cage() for port in fault.ports if port.is_plane or port.node.is_switch]
+def _cages(own: Candidate) -> list[Hashable]:
+    ports = own.fault.ports if _is_one_link(own, Trait.SHARES_PLUG) else []
+    return [port.cage() for port in ports if port.is_plane or port.node.is_switch]
 
 
 def _in_one_cage(cage: Hashable, members: list[Fault]) -> Fault | None:
     ports = sorted({port for member in members for port in member.ports if port.cage() == cage})
     if len(ports) < 2:
         return None
-    switch: Node = ports[0].node
-    place = f"cage {switch.panel.cage(ports[0].number)} of {switch}" if switch.is_switch else str(switch)
-    fault = _combined(
-        members, f"{len(members)} links that share the plug in {place} are bad", f"cage {identity(ports[0])}"
+    node = ports[0].node
+    place = msg("cage {cage} of {switch}", cage=node.panel.cage(ports[0].number), switch=node)
+    title = msg(
+        "{n} links that share the plug in {place} are bad",
+        n=len(members),
+        place=place if node.is_switch else node,
     )
-    fault.observed = listing(member.title for member in members)
-    return fault
+    return _combined(members, title, Cause("cage", ports[0]))
 
 
-def _crowds(fault: Fault) -> list[Hashable]:
-    return [(fault.rule, fault.crowd.key)] if fault.crowd else []
+def _crowds(own: Candidate) -> list[Hashable]:
+    return [(own.rule.id, own.fault.crowd.code)] if own.fault.crowd else []
 
 
 def _alike(key: Hashable, members: list[Fault]) -> Fault | None:
-    crowd = members[0].crowd
-    if crowd is None or len(members) < crowd.size:
+    first = members[0]
+    if not (crowd := first.crowd) or len(members) < crowd.size:
         return None
-    fault = _combined(members, f"{len(members):,} {crowd.title}", f"all {crowd.key}")
-    fault.observed = f"the first: {members[0].title} ({members[0].observed})"
-    fault.on_cable = False
-    return fault
+    title = msg("{n:,} {things}", n=len(members), things=crowd.title)
+    return _combined(members, title, Cause("all", crowd.code))._replace(
+        observed=msg("the first: {title} ({observed})", title=first.title, observed=first.observed),
+        former_keys=[Cause("all", crowd.released_code)] if crowd.released_code else [],
+        on_cable=False,
+    )

@@ -1,29 +1,57 @@
-"""Finding ids. Users store them in waivers, so what goes into one must never change."""
+"""Finding ids. Users store them in waivers, so the spelling of a key must never change."""
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from ibdoctor.fabric.model import Host
-from ibdoctor.rules.rule import Fault, Subject
-
-
-def _place(end: Subject) -> str:
-    return end.key if isinstance(end, Host) else end.identity
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.model.devices import Host, Subject
+from ibdoctor.rules.kit.keys import At, Category, Cause, Key, Only, Part, Released
 
 
-def _digest(rule: str, key: str) -> str:
-    return f"{rule}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+def _place(place: Subject | str | None) -> str:
+    if place is None or isinstance(place, str):
+        return place or ""
+    return place.key if isinstance(place, Host) else place.identity
 
 
-def assign_ids(faults: list[Fault]) -> None:
+def _spelling(key: Key) -> str:
+    match key:
+        case At(places):
+            return " ".join(sorted(map(_place, places)))
+        case Part(owner, name):
+            return f"{_place(owner)} {name}"
+        case Cause(code, place):
+            return " ".join([code, _place(place)])
+        case Category(properties):
+            return " ".join(map(str, properties))
+        case Only(text) | Released(text):
+            return text
+
+
+def _digest(rule: str, spelling: str) -> str:
+    return f"{rule}-{hashlib.sha256(spelling.encode()).hexdigest()[:12]}"
+
+
+def _numbered(keyed: Iterable[tuple[Candidate, Key]]) -> Iterator[tuple[Candidate, str]]:
+    """One class can occur in each of several subnets."""
     same = defaultdict(list)
-    for fault in faults:
-        key = " ".join(sorted(map(_place, fault.ends))) if fault.key is None else fault.key
-        same[fault.rule, key].append(fault)
-    for (rule, key), group in same.items():
-        # One class can occur in each of several subnets.
-        group.sort(
-            key=lambda fault: (min(map(_place, [*fault.ends, *fault.explains]), default=""), fault.title)
-        )
-        for number, fault in enumerate(group):
-            fault.id = _digest(rule, f"{key} #{number}" if number else key)
+    for candidate, key in keyed:
+        same[candidate.rule.id, _spelling(key)].append(candidate)
+    for (rule, spelling), group in same.items():
+        if len(group) > 1:
+            group.sort(key=lambda own: min(map(_place, [*own.fault.ends, *own.fault.explains]), default=""))
+        for number, candidate in enumerate(group):
+            yield candidate, _digest(rule, f"{spelling} #{number}" if number else spelling)
+
+
+def assign_ids(candidates: list[Candidate]) -> None:
+    for candidate, id in _numbered((own, own.fault.key or At(own.fault.ends)) for own in candidates):
+        candidate.id = id
+    former = [(own, key) for own in candidates for key in own.fault.former_keys]
+    for candidate, id in _numbered(entry for entry in former if isinstance(entry[1], Released)):
+        candidate.aliases.append(id)
+    wholes = [(own, own.fault.part_of.key) for own in candidates if own.fault.part_of]
+    for candidate, key in former + wholes:
+        if not isinstance(key, Released):
+            candidate.aliases.append(_digest(candidate.rule.id, _spelling(key)))

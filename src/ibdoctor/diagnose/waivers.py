@@ -4,51 +4,55 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 from ibdoctor.config import Waiver
-from ibdoctor.fabric.model import Port
-from ibdoctor.rules.rule import Fault, Subject
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.domain.message import Message, msg
+from ibdoctor.model.devices import Port, Subject
 
 
 class Waivers:
     def __init__(self, waivers: tuple[Waiver, ...], today: date) -> None:
-        self._waivers = waivers
-        self._today = today
+        self._waivers, self._today = waivers, today
+        self._by_name: dict[str | None, list[Waiver]] = {}
+        for waiver in waivers:
+            self._by_name.setdefault(waiver.id or waiver.rule, []).append(waiver)
         self._used: set[Waiver] = set()
-        self.granted: dict[Fault, Waiver] = {}
+        self.granted: dict[Candidate, Waiver] = {}
 
-    def waive(self, fault: Fault) -> bool:
-        for waiver in self._waivers:
-            if _covers(waiver, fault):
-                self._used.add(waiver)
-                if not self._has_expired(waiver):
-                    self.granted.setdefault(fault, waiver)
-        return fault in self.granted
+    def waive(self, candidate: Candidate) -> bool:
+        for name in (candidate.id, *candidate.aliases, candidate.rule.id):
+            for waiver in self._by_name.get(name, ()):
+                if _covers(waiver, candidate):
+                    self._used.add(waiver)
+                    if not self._expiry(waiver):
+                        self.granted.setdefault(candidate, waiver)
+        return candidate in self.granted
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Message]:
         notes = []
         for waiver in self._waivers:
-            name = waiver.id or " ".join(
-                str(part) for part in (waiver.rule, waiver.node, waiver.port) if part is not None
-            )
-            if self._has_expired(waiver):
-                notes.append(f"the waiver for {name} expired on {waiver.expires} ({waiver.reason})")
+            parts = (str(part) for part in (waiver.rule, waiver.node, waiver.port) if part is not None)
+            name, why = waiver.id or " ".join(parts), waiver.reason
+            if day := self._expiry(waiver):
+                notes.append(
+                    msg("the waiver for {name} expired on {day} ({why})", name=name, day=day, why=why)
+                )
             elif waiver not in self._used:
-                notes.append(f"the waiver for {name} is unused: it matches no finding ({waiver.reason})")
+                notes.append(
+                    msg("the waiver for {name} is unused: it matches no finding ({why})", name=name, why=why)
+                )
         return notes
 
-    def _has_expired(self, waiver: Waiver) -> bool:
-        return waiver.expires is not None and waiver.expires < self._today
+    def _expiry(self, waiver: Waiver) -> date | None:
+        return waiver.expires if waiver.expires and waiver.expires < self._today else None
 
 
-def _covers(waiver: Waiver, fault: Fault) -> bool:
-    if waiver.id:
-        return waiver.id == fault.id
-    if waiver.rule != fault.rule:
-        return False
+def _covers(waiver: Waiver, candidate: Candidate) -> bool:
     if waiver.node is None and waiver.port is None:
         return True
+    ends = candidate.fault.ends
     # A finding about many devices is not excused by a waiver for one of them.
-    enough = any if fault.on_cable or len(fault.ends) <= 2 else all
-    return bool(fault.ends) and enough(_fits(waiver, end) for end in fault.ends)
+    enough = any if candidate.fault.on_cable or len(ends) <= 2 else all
+    return bool(ends) and enough(_fits(waiver, end) for end in ends)
 
 
 def _fits(waiver: Waiver, end: Subject) -> bool:

@@ -1,1 +1,1 @@
-"""Text to typed records: one module per format, with no I/O and no judgement."""
+"""Lines in, typed records out. A parser judges nothing, and knows of no other dump."""

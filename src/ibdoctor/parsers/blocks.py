@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ibdoctor.parsers import messages
 from ibdoctor.parsers.lines import Lines
-from ibdoctor.parsers.records import Dump
 
 _FIELD = re.compile(r"\s*([A-Za-z][\w ()/,.\[\]-]{0,70}?)\s*:\s*(.*)")
 
@@ -22,29 +20,29 @@ class Block:
     def line_of(self, key: str) -> int:
         return self.fields.get(key, ("", self.line))[1]
 
-    def take(self, line: str, lines: Lines, dump: Dump) -> bool:
+    def take(self, line: str, lines: Lines) -> bool:
         """Keeps any key, known or not: tools gain new ones."""
         found = _FIELD.match(line)
-        if not found or lines.starts_other(line, dump):
+        if not found or lines.starts_other(line):
             return False
-        if not messages.read(line.strip(), lines.number, dump):
+        if not lines.is_complaint(line.strip()):
             self.fields.setdefault(found[1], (found[2].strip(), lines.number))
         return True
 
 
 def read_devices(
-    lines: Lines, dump: Dump, heading: re.Pattern[str], port_heading: re.Pattern[str] | None = None
+    lines: Lines, heading: re.Pattern[str], port_heading: re.Pattern[str] | None = None
 ) -> list[tuple[Block, list[Block]]]:
     """Each device's own block, named by the heading's first group, with its ports' blocks."""
     devices: list[tuple[Block, list[Block]]] = []
     block = Block("", 0)
-    for line in lines.short():
+    for line in lines:
         if found := heading.match(line):
             block = Block(found[1], lines.number)
             devices.append((block, []))
         elif port_heading and (found := port_heading.match(line)):
             block = Block(found[1], lines.number)
             devices[-1][1].append(block)
-        elif not block.take(line, lines, dump) and lines.ends_dump(line, dump):
+        elif not block.take(line, lines) and lines.ends_dump(line):
             break
     return devices

@@ -1,71 +1,142 @@
-"""The cursor that parsers pull lines from."""
+"""The cursor that parsers pull lines from, and tell what they could not read."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from dataclasses import dataclass, field
 
-from ibdoctor.parsers import messages
-from ibdoctor.parsers.records import Dump
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.parsers import complaints
+from ibdoctor.parsers.records import Record
 
 # No tool prints lines this long, and patterns need not then be fast on them.
 LONGEST = 4000
 MAX_UNREAD_RUN = 100_000
+_MOST_PROBLEMS = 3
+
+
+@dataclass
+class Draft:
+    """A dump while it is read."""
+
+    format: str
+    line: int = 1
+    command: str = ""
+    hosts: tuple[str, ...] = ()
+    records: list[Record] = field(default_factory=list)
+    problems: list[Text] = field(default_factory=list)
+    unread: int = 0
+    first_unread: tuple[int, str] | None = None
 
 
 class Lines:
     def __init__(
-        self, numbered: Iterator[tuple[int, str]], starts_other: Callable[[str, Dump], bool]
+        self,
+        blocks: Iterator[str],
+        starts_other: Callable[[str, str], bool],
+        numbers: Iterator[int] | None = None,
     ) -> None:
-        self._numbered = numbered
-        self.starts_other = starts_other
-        self._held: str | None = None
-        self._last_skipped = self._run = 0
-        self.number = 0
+        """`numbers` gives each block's first line, where blocks do not follow each other in the file."""
+        self._blocks, self._numbers, self._starts_other = blocks, numbers, starts_other
+        self._text = ""
+        self._offset = self._last_start = self._last_skipped = self._run = 0
+        self.number = 0  # of the last line taken
         self.gave_up = False
+        self.draft = Draft("")
+
+    def _has_more(self) -> bool:
+        while self._offset == len(self._text):
+            if (block := next(self._blocks, None)) is None:
+                return False
+            self._text, self._offset = "\n" + block, 1
+            if self._numbers:
+                self.number = next(self._numbers) - 1
+        return True
+
+    def take(self, longest: float = LONGEST) -> Iterator[str]:
+        while self._offset < len(self._text) or self._has_more():
+            start = self._offset
+            end = self._text.index("\n", start)
+            self._last_start, self._offset = start, end + 1
+            self.number += 1
+            yield (
+                self._text[start:end] if end - start < longest else f"[...] {self._text[start : start + 60]}"
+            )
 
     def __iter__(self) -> Iterator[str]:
-        if self._held is not None:
-            line, self._held = self._held, None
-            yield line
-        for self.number, line in self._numbered:  # noqa: B020
-            yield line
+        return self.take()
 
-    def numbered(self) -> Iterator[tuple[int, str]]:
-        """For a parser that cannot afford a step per line. It must keep `number` current itself."""
-        held, self._held = self._held, None
-        return self._numbered if held is None else chain([(self.number, held)], self._numbered)
+    def put_back(self) -> None:
+        """Leaves the last line for whoever reads next."""
+        self._offset = self._last_start
+        self.number -= 1
 
-    def short(self) -> Iterator[str]:
-        for line in self:
-            yield line if len(line) < LONGEST else f"(a long line) {line[:60]}"
+    def blocks(self) -> Iterator[tuple[str, int]]:
+        """For a parser that cannot afford a step per line: a text, and the offset of its first unread line.
 
-    def hold(self, line: str) -> None:
-        """Gives a line back, for whoever reads next."""
-        self._held = line
+        A newline comes before every line, the first too, which is quicker to search for than `^`.
+        """
+        while self._has_more():
+            yield self._text, self._offset
 
-    def ends_dump(self, line: str, dump: Dump) -> bool:
-        """Takes a line that a parser has no use for. True if something else starts there."""
-        text = line[:LONGEST].strip()
-        if text and self.starts_other(line[:LONGEST], dump):
-            self.hold(line)
+    def skip_to(self, offset: int) -> None:
+        """Takes the current block's lines that end before this offset."""
+        self.number += self._text.count("\n", self._offset, offset)
+        self._offset = offset
+
+    def starts_other(self, line: str) -> bool:
+        return self._starts_other(line, self.draft.format)
+
+    def leaves_off(self, line: str) -> bool:
+        """True, with the line put back, if something else starts there."""
+        if is_other := bool(line.strip()) and self.starts_other(line):
+            self.put_back()
+        return is_other
+
+    def ends_dump(self, line: str) -> bool:
+        """Takes a line that a parser has no use for. True if the dump is over."""
+        if self.leaves_off(line):
             return True
-        self.pass_over(text, dump)
+        self.pass_over(line.strip())
         return self.gave_up
 
-    def pass_over(self, text: str, dump: Dump) -> None:
+    def pass_over(self, text: str) -> None:
         self._run = self._run + 1 if self._last_skipped == self.number - 1 else 0
         self._last_skipped = self.number
         if self._run > MAX_UNREAD_RUN:
             self.gave_up = True
-            dump.damaged(f"was given up at line {self.number}, after {MAX_UNREAD_RUN:,} unreadable lines")
-        if text.strip("-=~*") and not messages.read(text, self.number, dump) and not text.startswith("#"):
-            self.count_unread(text, dump)
+            self.damaged(
+                msg(
+                    "was given up at line {line}, after {n:,} unreadable lines",
+                    line=self.number,
+                    n=MAX_UNREAD_RUN,
+                )
+            )
+        if text.strip("-=~*") and not self.is_complaint(text) and not text.startswith("#"):
+            self.count_unread(text)
 
-    def count_unread(self, line: str, dump: Dump) -> None:
-        dump.unread += 1
-        dump.first_unread = dump.first_unread or (self.number, line.strip()[:100])
+    def is_complaint(self, text: str) -> bool:
+        """Keeps what a tool printed on standard error, if this is that."""
+        found = complaints.read(text, self.number, self.draft.hosts)
+        for item in found or ():
+            if isinstance(item, Message):
+                self.damaged(item)
+            else:
+                self.draft.records.append(item)
+        return found is not None
 
-    def broken(self, line: str, dump: Dump) -> None:
+    def count_unread(self, line: str) -> None:
+        self.draft.unread += 1
+        self.draft.first_unread = self.draft.first_unread or (self.number, line.strip()[:100])
+
+    def broken(self, line: str) -> None:
         """A line that is plainly the format's own, but cannot be read: it may have held a fault."""
-        self.count_unread(line, dump)
-        if not dump.problems:
-            dump.damaged(f"has a damaged row on line {self.number}")
+        self.count_unread(line)
+        if not self.is_damaged:
+            self.damaged(msg("has a damaged row on line {line}", line=self.number))
+
+    def damaged(self, problem: Message) -> None:
+        if len(self.draft.problems) < _MOST_PROBLEMS and problem not in self.draft.problems:
+            self.draft.problems.append(problem)
+
+    @property
+    def is_damaged(self) -> bool:
+        return bool(self.draft.problems)

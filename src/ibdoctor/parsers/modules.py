@@ -4,17 +4,17 @@ import math
 import re
 
 from ibdoctor.parsers import values
-from ibdoctor.parsers.records import Reading
+from ibdoctor.parsers.records import LanePower, Reading
 
 
 def temperature(text: str | None, limit: str | None = None) -> Reading | None:
     degrees, high = values.number(text), values.number(limit)
     if not degrees or not -40 < degrees < 150:  # passive copper says 0
         return None
-    return Reading("temperature", degrees, "°C", None, high if high and 30 < high < 150 else None)
+    return Reading(degrees, None, high if high and 30 < high < 150 else None)
 
 
-def power(side: str, lane: str, text: str, low: str | None, high: str | None) -> list[Reading]:
+def power(side: str, lane: str, text: str, low: str | None, high: str | None) -> list[LanePower]:
     """One lane's optical power, as '1.2 mW, 0.8 dBm' or as dBm alone; empty if it is unknown."""
     dbm = values.number(text)
     if "mW" in text:
@@ -24,7 +24,7 @@ def power(side: str, lane: str, text: str, low: str | None, high: str | None) ->
     floor, ceiling = (_power_limit(limit) for limit in (low, high))
     if floor is not None and ceiling is not None and floor >= ceiling:
         floor = ceiling = None
-    return [Reading(f"{side.upper()} power on lane {lane}", dbm, "dBm", floor, ceiling)]
+    return [LanePower(side.upper(), lane, Reading(dbm, floor, ceiling))]
 
 
 def _power_limit(text: str | None) -> float | None:

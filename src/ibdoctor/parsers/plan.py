@@ -9,11 +9,11 @@ import csv
 import io
 import re
 import zipfile
-from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
+from ibdoctor.domain.names import printable
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.words import printable
 
 MAX_UNPACKED = 512 * 2**20
 MAX_ROWS = 1_000_000
@@ -61,8 +61,7 @@ _OTHER = {"cable", "length", "type", "serial", "speed", "note", "notes", "commen
 Row = list[object]
 
 
-@dataclass(frozen=True)
-class PlanEnd:
+class PlanEnd(NamedTuple):
     name: str = ""
     port: str = ""
     guid: str = ""
@@ -71,8 +70,7 @@ class PlanEnd:
     unit: str = ""
 
 
-@dataclass(frozen=True)
-class PlanRow:
+class PlanRow(NamedTuple):
     line: int
     ends: tuple[PlanEnd, PlanEnd]
 

@@ -1,35 +1,54 @@
 """What parsers produce: statements of one dump, not yet joined to any other."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from enum import Enum
-from typing import Any, NamedTuple
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
 
-from ibdoctor.hardware.devices import Kind
-from ibdoctor.hardware.rates import Phys, Rate, Speed, State
+from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.names import Guid
+from ibdoctor.domain.rates import Phys, Rate, Speed, State
+from ibdoctor.parsers.log_records import SmLog
+
+if TYPE_CHECKING:
+    import pandas
 
 
-@dataclass(slots=True)
-class Address:
-    """As much of a port's identity as a line gives. No format gives all of it."""
+class Address(NamedTuple):
+    """As much of a node's or port's identity as a line gives. No format gives all of it."""
 
     number: int | None = None
-    node_guid: int | None = None
-    port_guid: int | None = None
+    node_guid: Guid | None = None
+    port_guid: Guid | None = None
     lid: int | None = None
     description: str | None = None
     kind: Kind | None = None
-    label: str | None = None
+    label: str | None = None  # as mlxlink's -p takes it
     device: str | None = None  # the host's name for the adapter
     host: str | None = None
+    nameless: int | None = None  # which of a dump's adapters that have not even a device name
+
+    @property
+    def is_on_host(self) -> bool:
+        return bool(self.device) or self.nameless is not None
 
 
-@dataclass(slots=True)
-class NodeRecord:
+class Taken(NamedTuple):
+    """The dump's own date."""
+
+    time: datetime | None
+
+
+# The fabric
+
+
+class NodeRecord(NamedTuple):
     at: Address
     line: int
     device_id: int | None = None
-    system_guid: int | None = None
+    system_guid: Guid | None = None
     port_count: int | None = None
     firmware: str | None = None
     psid: str | None = None
@@ -49,46 +68,73 @@ class Hint(NamedTuple):
     speed: Speed | None
 
 
-@dataclass(slots=True)
-class PortRecord:
-    at: Address
-    line: int
+class Status(NamedTuple):
+    """A fabric has a handful of these, which its ports share."""
+
     state: State | None = None
     phys: Phys | None = None
     rate: Rate | None = None
-    peer: Address | None = None
-    peer_silent: bool = False
     hint: Hint | None = None
     enabled: Ability | None = None
     fec: int | None = None
+    peer_silent: bool = False
 
 
-@dataclass(slots=True)
-class HostPortRecord:
-    """A port as its own host sees it."""
+class PortRow(NamedTuple):
+    """The rows of a switch share one address, which is looked up once."""
 
-    node: NodeRecord
+    at: Address
+    number: int
     line: int
-    state: State | None = None
-    phys: Phys | None = None
-    rate: Rate | None = None
-    gbps: float | None = None
-    ethernet: bool | None = None
+    status: Status | None = None
+    far: Address | None = None
+    far_number: int = 0
+    label: str | None = None  # on the chassis
 
 
-@dataclass(slots=True)
-class CounterRecord:
+class Scope(Enum):
+    EVERY_LINK = auto()  # so a link that is not listed is not there
+    SURVEY = auto()  # of the whole fabric, but with gaps
+    INCIDENTAL = auto()  # a few links, beside something else
+
+
+class Links(NamedTuple):
+    nodes: Sequence[NodeRecord]
+    rows: Sequence[PortRow]
+    scope: Scope
+    origin: Address | None = None  # where directed routes start
+
+
+# Readings
+
+
+class CounterRecord(NamedTuple):
     at: Address
     line: int
-    values: dict[str, int]
-    # Set where the values are growth over this long, not totals.
-    seconds: float | None = None
+    values: Mapping[str, int]
+    seconds: float | None = None  # set where the values are growth over this long, not totals
     time: datetime | None = None
     users: tuple[str, ...] = ()  # pods and jobs
 
 
-@dataclass(slots=True)
-class Sweep:
+class CounterTable(NamedTuple):
+    """Every port's counters: a column for each, and rows indexed by node GUID, port and line."""
+
+    frame: pandas.DataFrame
+    seconds: float | None = None
+
+    def records(self, among: list[str] | None = None) -> Iterator[CounterRecord]:
+        """The rows in which any counter, or any of these, is above zero."""
+        frame = self.frame
+        frame = frame[(frame if among is None else frame.filter(items=among)).any(axis="columns")]
+        frame = frame.loc[:, frame.any()]
+        names = list(frame.columns)
+        for (guid, number, line), row in zip(frame.index, frame.to_numpy().tolist(), strict=True):
+            values = {name: value for name, value in zip(names, row, strict=True) if value}
+            yield CounterRecord(Address(number, guid), line, values, self.seconds)
+
+
+class Sweep(NamedTuple):
     """A read of every port's counters that lists only those above zero."""
 
     ports: int
@@ -97,8 +143,7 @@ class Sweep:
     seconds: float | None = None  # set if the dump also has every port's growth over this long
 
 
-@dataclass(slots=True)
-class BerRecord:
+class BerRecord(NamedTuple):
     """None is 'not measured'; 0.0 is 'no errors'."""
 
     at: Address
@@ -111,15 +156,18 @@ class BerRecord:
 
 
 class Reading(NamedTuple):
-    what: str
     value: float
-    unit: str
     low: float | None = None
     high: float | None = None
 
 
-@dataclass(slots=True)
-class CableRecord:
+class LanePower(NamedTuple):
+    side: str  # "RX" or "TX"
+    lane: str
+    dbm: Reading
+
+
+class CableRecord(NamedTuple):
     at: Address
     line: int
     vendor: str | None = None
@@ -128,32 +176,63 @@ class CableRecord:
     length: str | None = None
     copper: bool | None = None
     temperature: Reading | None = None
-    power: list[Reading] = field(default_factory=list)
-    alarms: list[str] = field(default_factory=list)
+    power: tuple[LanePower, ...] = ()
+    alarms: tuple[str, ...] = ()
     diagnosis: str | None = None  # the port firmware's own, through mlxlink
 
 
-@dataclass(slots=True)
-class SensorRecord:
-    node_guid: int
+class Sensor(Enum):
+    TEMPERATURE = auto()
+    FAN = auto()
+    FAN_LIMITS = auto()
+    POWER_SUPPLY = auto()
+
+
+class SupplyFault(Enum):
+    MISSING = auto()
+    DEAD = auto()
+    ALERT = auto()
+
+
+class SensorRecord(NamedTuple):
+    node_guid: Guid
     line: int
-    part: str  # "temperature", "fan" or "power supply"
+    part: Sensor
     name: str
     reading: Reading | None = None
-    problem: str | None = None
+    fault: SupplyFault | None = None
 
 
-@dataclass(slots=True)
-class SmRecord:
-    port_guid: int
+# Reports of other programs
+
+
+class Role(str, Enum):
+    INACTIVE = "inactive"
+    DISCOVERING = "discovering"
+    STANDBY = "standby"
+    MASTER = "master"
+
+
+class SmRecord(NamedTuple):
+    port_guid: Guid
     line: int
-    state: str  # "master", "standby", "discovering" or "inactive"
+    role: Role
     priority: int | None = None
-    lid: int | None = None
 
 
-@dataclass(slots=True)
-class EventRecord:
+class SmList(NamedTuple):
+    """The dump's `SmRecord`s are all that the subnet has."""
+
+    line: int
+
+
+class SmSilent(NamedTuple):
+    """A query to the subnet manager failed."""
+
+    line: int
+
+
+class Event(NamedTuple):
     """A warning or error of ibdiagnet's own."""
 
     name: str
@@ -164,60 +243,47 @@ class EventRecord:
     check: str = ""
 
 
-class Change(Enum):
-    TRAP = "trap"  # a switch saw some link change
-    REPORTED = "reported"  # the same trap again, with the GUID
-    REMOVED = "removed"
-    DISCOVERED = "discovered"
-    PORT_DOWN = "port down"
-    PORT_UP = "port up"
+class Events(NamedTuple):
+    events: Sequence[Event]
+    is_capped: bool  # it prints only the first few of each kind
 
 
-class LogTime(NamedTuple):
-    """opensm.log has no year; `year` counts the New Years since the file's first line."""
+class SilentRoute(NamedTuple):
+    """Discovery had no answer from the end of this directed route."""
 
-    year: int
-    month: int
-    day: int
-    second: int
-
-
-@dataclass(slots=True)
-class ChangeRecord:
-    change: Change
-    time: LogTime
-    microsecond: int
+    route: tuple[int, ...]
     line: int
-    at: Address
 
 
-@dataclass(slots=True)
-class LogErrorRecord:
-    """Every line of one cause and place, counted."""
+class SilentLid(NamedTuple):
+    """A counter query had no answer."""
 
-    cause: str
-    text: str
+    lid: int
     line: int
-    first: LogTime
-    last: LogTime
-    at: Address | None = None
-    route: tuple[int, ...] = ()
-    count: int = 1
 
 
-@dataclass(slots=True)
-class SmLog:
-    last: LogTime
-    changes: list[ChangeRecord]
-    errors: list[LogErrorRecord]
-    port_guid: int | None
-    last_state: str | None
-    last_engine: str | None
-    last_sweep: LogTime | None
+class Unreachable(NamedTuple):
+    host: str
+    why: str
+    line: int
 
 
-@dataclass(slots=True)
-class PcieRecord:
+# Hosts
+
+
+class HostPortRecord(NamedTuple):
+    """A port as its own host sees it."""
+
+    node: NodeRecord
+    line: int
+    state: State | None = None
+    phys: Phys | None = None
+    rate: Rate | None = None
+    gbps: float | None = None
+    ethernet: bool | None = None
+
+
+class PcieRecord(NamedTuple):
     at: Address
     line: int
     slot: str | None = None
@@ -229,8 +295,7 @@ class PcieRecord:
     product: str = ""
 
 
-@dataclass(slots=True)
-class GpuRecord:
+class GpuRecord(NamedTuple):
     host: str | None
     gpu: str
     line: int
@@ -241,60 +306,43 @@ class GpuRecord:
     users: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class DriverRecord:
-    host: str | None
+class DriverRecord(NamedTuple):
     line: int
     version: str
 
 
-@dataclass
-class Dump:
-    """The output of one command."""
+class Job(NamedTuple):
+    pod: str
+    name: str
 
-    format: str
-    file: str
-    line: int
-    time: datetime | None = None
-    command: str = ""
-    hosts: tuple[str, ...] = ()  # from a pdsh prefix or a clush header
-    prompt_host: str | None = None
-    from_ibdiagnet: bool = False
 
-    nodes: list[NodeRecord] = field(default_factory=list)
-    ports: list[PortRecord] = field(default_factory=list)
-    lists_every_link: bool = False
-    origin: Address | None = None  # where directed routes start
-    silent_routes: list[tuple[tuple[int, ...], int]] = field(default_factory=list)
+# A capture
 
-    counters: list[CounterRecord] = field(default_factory=list)
-    sweep: Sweep | None = None
-    failed_lids: set[int] = field(default_factory=set)
-    ber: list[BerRecord] = field(default_factory=list)
-    cables: list[CableRecord] = field(default_factory=list)
-    sensors: list[SensorRecord] = field(default_factory=list)
-    events: list[EventRecord] = field(default_factory=list)
 
-    sms: list[SmRecord] = field(default_factory=list)
-    lists_every_sm: bool = False
-    sm_silent: int | None = None  # the line on which a query to the subnet manager failed
-    log: SmLog | None = None
+class Command(NamedTuple):
+    files: tuple[str, ...]
+    time: datetime | None
+    needed: bool
+    has_problem: bool  # which the manifest names, if it matters
+    status: int | None
 
-    host_ports: list[HostPortRecord] = field(default_factory=list)
-    pcie: list[PcieRecord] = field(default_factory=list)
-    gpus: list[GpuRecord] = field(default_factory=list)
-    drivers: list[DriverRecord] = field(default_factory=list)
-    jobs: dict[str, str] = field(default_factory=dict)  # by pod
-    unreachable: dict[str, tuple[str, int]] = field(default_factory=dict)  # host: why, and the line
 
-    manifest: dict[str, Any] | None = None
+class Manifest(NamedTuple):
+    host: str
+    time: datetime | None
+    finished: bool
+    commands: tuple[Command, ...]
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+    absent: Mapping[str, str]  # why a kind of evidence was not collected
 
-    problems: list[str] = field(default_factory=list)  # each makes the run incomplete
-    unread: int = 0
-    first_unread: tuple[int, str] | None = None
-    stale: bool = False
 
-    def damaged(self, problem: str) -> None:
-        self.lists_every_link = False
-        if len(self.problems) < 3 and problem not in self.problems:
-            self.problems.append(problem)
+# Those that only say something about other records.
+Remark = Taken | Sweep | SmList | SilentRoute | SilentLid | Job | Manifest
+HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord
+PortReading = CounterRecord | CounterTable | BerRecord | CableRecord
+Record = (
+    (Links | NodeRecord | PortReading | SensorRecord | HostRecord)
+    | (SmRecord | SmSilent | SmLog | Events | Unreachable)
+    | Remark
+)

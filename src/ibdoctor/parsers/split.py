@@ -1,18 +1,27 @@
 """Splits one text into the dumps in it: several commands, several hosts, and the shell's chatter between."""
 
+import json
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from types import MappingProxyType
+from typing import Any
 
-from ibdoctor.errors import IbdoctorError
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import expand_hosts
 from ibdoctor.parsers import values
-from ibdoctor.parsers.formats import PARSERS, recognise
-from ibdoctor.parsers.lines import LONGEST, Lines
-from ibdoctor.parsers.records import Dump
+from ibdoctor.parsers.format import Dump, Format
+from ibdoctor.parsers.lines import LONGEST, Draft, Lines
+from ibdoctor.parsers.records import Record, Taken, Unreachable
+from ibdoctor.parsers.registry import all_formats, recognise
 
-MAX_HOSTS = 50_000
+MAX_DOCUMENT = 2**30
+
+_COMPLAINTS = Format("messages", empty_is_an_answer=False)
+_IBDIAGNET_OTHER = Format("ibdiagnet2.other", empty_is_an_answer=False)
 
 _PROMPT = re.compile(
     r"(?:\(\S+\) )?(?:\[[\w.-]+@(?P<a>[\w.-]+)[ :][^\]]*\] ?[#$%]|[\w.-]+@(?P<b>[\w.-]+):[^#$%]*[#$%]"
@@ -24,6 +33,7 @@ _DATE = re.compile(
     r"[A-Z][a-z]{2},? [\w ]{5,12} \d\d?:\d\d:\d\d(?: [AP]M)? [-+\w]{3,6}(?: \d{4})?\s*$"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+(?:Z|[-+][\d:]+)?\s*$"
 )
+_JSON = re.compile(r'\{\s*(?:$|"(?:result|status|format|data)")')
 _HOST_PREFIX = re.compile(r"(\w[\w.,\[\]-]{0,200}): ?(.*)")  # with clush -bL, a set of hosts
 _DASHES = re.compile(r"-{15,16}\s*$")  # clush -b and dshbak
 _HOST_SET = re.compile(r"([\w.,\[\]-]+)(?: \(\d+\))?\s*$")
@@ -44,150 +54,189 @@ class _Context:
     awaits_footer: bool = False
 
 
-def split(numbered: Iterator[tuple[int, str]], file: str, hosts: tuple[str, ...] = ()) -> list[Dump]:
-    lines = Lines(numbered, _starts_other if not hosts else _starts_other_on_host)
+def split(
+    blocks: Iterator[str], file: str, hosts: tuple[str, ...] = (), numbers: Iterator[int] | None = None
+) -> list[Dump]:
+    lines = Lines(blocks, _starts_other_on_host if hosts else _starts_other, numbers)
     context = _Context(hosts)
-    loose = Dump("messages", file, 1, hosts=hosts)
+    loose = lines.draft = Draft(_COMPLAINTS.name, hosts=hosts)
     dumps: list[Dump] = []
-    for line in _until_given_up(lines):
-        head = line[:LONGEST]
-        if name := recognise(head):
-            lines.hold(line)
-            dumps.append(_parse(name, lines, file, context))
-        elif not hosts and _has_host_prefix(head):
-            lines.hold(line)
+    for whole_line in lines.take(math.inf):
+        line = whole_line[:LONGEST]
+        if (format := recognise(line)) or _JSON.match(line):
+            dumps += _parse(format, lines, file, context)
+            lines.draft = loose
+        elif not hosts and _has_host_prefix(line):
+            lines.put_back()
             dumps += _split_by_host(lines, file)
-        elif not _read_context(head, lines, context, loose):
-            lines.pass_over(head.strip(), loose)
-            if (
-                not dumps
-                and lines.number - (context.ibdiagnet_header or lines.number) > _IBDIAGNET_HEADER_LINES
-            ):
+        elif not _read_context(line, lines, context):
+            lines.pass_over(line.strip())
+            since_header = lines.number - (context.ibdiagnet_header or lines.number)
+            if not dumps and since_header > _IBDIAGNET_HEADER_LINES:
                 break  # one of ibdiagnet's large files that repeat db_csv
+        if lines.gave_up:
+            break
     if context.ibdiagnet_header and not dumps:
-        return [Dump("ibdiagnet2.other", file, 1, context.time, from_ibdiagnet=True)]
+        return [Dump(_IBDIAGNET_OTHER, file, 1, time=context.time, from_ibdiagnet=True)]
     if context.awaits_footer and not dumps[-1].problems:
-        dumps[-1].damaged('is cut off: it has no "File closed at" line')
-    return _with_loose_lines([dump for dump in dumps if dump.format != "json" or dump.problems], loose, lines)
+        cut_off = msg('is cut off: it has no "File closed at" line')
+        dumps[-1] = dumps[-1]._replace(is_damaged=True, problems=(cut_off,))
+    rest = _finish(_COMPLAINTS, loose, file, _Context(hosts))
+    if not dumps:
+        return [rest] if rest.batches or (rest.problems and not lines.gave_up) else []
+    return [_with_loose_lines(dumps[0], rest), *dumps[1:]]
 
 
-def _until_given_up(lines: Lines) -> Iterator[str]:
-    # A parser may hand a line back, so each line needs a fresh look at the cursor.
-    while not lines.gave_up and (line := next(iter(lines), None)) is not None:
-        yield line
+def _parse(format: Format | None, lines: Lines, file: str, context: _Context) -> list[Dump]:
+    """`format` is None for JSON, where the content decides."""
+    draft = lines.draft = Draft(format.name if format else "", lines.number, context.command, context.hosts)
+    lines.put_back()
+    if format:
+        draft.records += list(format.parse(lines))
+    else:
+        format = _parse_json(lines)
+    if lines.number < draft.line:  # the parser refused its own first line
+        lines.count_unread(next(iter(lines)))
+    return [_finish(format, draft, file, context)] if format else []
 
 
-def _parse(name: str, lines: Lines, file: str, context: _Context) -> Dump:
-    dump = Dump(name, file, lines.number, context.time, context.command, context.hosts, context.prompt_host)
-    dump.from_ibdiagnet = context.ibdiagnet_header is not None
-    PARSERS[name](lines, dump)
-    if lines.number == dump.line and (stuck := next(iter(lines), None)) is not None:
-        if lines.number == dump.line:  # the parser refused its own first line
-            lines.count_unread(stuck, dump)
-        else:
-            lines.hold(stuck)
-    return dump
+def _parse_json(lines: Lines) -> Format | None:
+    text = _take_document(lines)
+    readers = [(format, format.json) for format in all_formats() if format.json]
+    found = next((format for format, reader in readers if reader.mark in text[:2000]), None)
+    try:
+        document: Any = json.loads(text)
+        found = next((format for format, reader in readers if reader.is_own(document)), None)
+        if found and found.json:
+            lines.draft.records += found.json.parse(document, lines)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:
+        lines.damaged(msg("is damaged or cut off: {why}", why=str(error)))
+    return found
 
 
-def _starts_other_on_host(line: str, dump: Dump) -> bool:
+def _take_document(lines: Lines) -> str:
+    taken: list[str] = []
+    size = 0
+    for line in lines.take(math.inf):
+        taken.append(line)
+        size += len(line) + 64
+        # Printed JSON closes at the margin; compact JSON closes on its first line.
+        closed = line.startswith(("}", "]}")) or (len(taken) == 1 and line.rstrip().endswith("}"))
+        if closed or size > MAX_DOCUMENT:
+            break
+    return "\n".join(taken)
+
+
+def _finish(format: Format, draft: Draft, file: str, context: _Context) -> Dump:
+    batches = _batches(draft.records)
+    return Dump(
+        format,
+        file,
+        draft.line,
+        batches,
+        batches[Taken][-1].time if Taken in batches else context.time,
+        draft.hosts,
+        context.prompt_host,
+        format.from_ibdiagnet or context.ibdiagnet_header is not None,
+        bool(draft.problems),
+        tuple(draft.problems),
+        draft.unread,
+        draft.first_unread,
+    )
+
+
+def _batches(records: Iterable[Record]) -> MappingProxyType[type, tuple[Any, ...]]:
+    batches = defaultdict(list)
+    for record in records:
+        batches[type(record)].append(record)
+    if unknown := [kind for kind in batches if not issubclass(kind, Record)]:
+        raise TypeError(f"the model takes no {unknown[0].__name__}")  # or it would be dropped in silence
+    return MappingProxyType({kind: tuple(batch) for kind, batch in batches.items()})
+
+
+def _with_loose_lines(dump: Dump, loose: Dump) -> Dump:
+    more = {kind: dump.batches.get(kind, ()) + batch for kind, batch in loose.batches.items()}
+    return dump._replace(
+        batches=MappingProxyType({**dump.batches, **more}),
+        problems=dump.problems + loose.problems,
+        unread=dump.unread + loose.unread,
+        first_unread=min(filter(None, [dump.first_unread, loose.first_unread]), default=None),
+    )
+
+
+def _starts_other_on_host(line: str, current: str) -> bool:
+    format = recognise(line)
     return bool(
-        recognise(line) not in (None, dump.format)
+        (format and format.name != current)
+        or _JSON.match(line)
         or _PROMPT.match(line)
         or _DATE.match(line)
-        or (_DASHES.match(line) and dump.format != "mlxlink")
+        or _DASHES.match(line)
         or line.startswith(("# ibdoctor ", "# File closed at", _IBDIAGNET_HEADER))
     )
 
 
-def _starts_other(line: str, dump: Dump) -> bool:
-    return _starts_other_on_host(line, dump) or _has_host_prefix(line)
+def _starts_other(line: str, current: str) -> bool:
+    return _starts_other_on_host(line, current) or _has_host_prefix(line)
 
 
 def _has_host_prefix(line: str) -> bool:
     found = _HOST_PREFIX.match(line)
-    return bool(found and (recognise(found[2]) or found[2].startswith((_IBDIAGNET_HEADER, "ibpanic: "))))
+    rest = found[2] if found else ""
+    return bool(
+        rest and (recognise(rest) or _JSON.match(rest) or rest.startswith((_IBDIAGNET_HEADER, "ibpanic: ")))
+    )
 
 
-def _read_context(line: str, lines: Lines, context: _Context, loose: Dump) -> bool:
+def _read_context(line: str, lines: Lines, context: _Context) -> bool:
     if prompt := _PROMPT.match(line):
-        context.command, context.hosts = prompt["command"] or "", loose.hosts
+        context.command, context.hosts = prompt["command"] or "", lines.draft.hosts
         remote = re.match(r"(?:sudo )?ssh (?:\S+@)?(\w[\w.-]*) ", context.command)
         context.prompt_host = remote[1] if remote else prompt["a"] or prompt["b"] or prompt["c"]
-    elif _DATE.match(line):
+    elif _DATE.match(line) or line.startswith(("# Running timestamp", "# Timestamp")):
         context.time = values.timestamp(line)
     elif sample := _SAMPLE.match(line):
         context.hosts, context.time = (sample[1],), values.timestamp(sample[2])
         if sample[3]:
-            loose.unreachable[sample[1]] = sample[3], lines.number
+            lines.draft.records.append(Unreachable(sample[1], sample[3], lines.number))
     elif line.startswith("# ibdoctor command "):
         context.command = line.removeprefix("# ibdoctor command ")
     elif line.startswith(_IBDIAGNET_HEADER):
         context.ibdiagnet_header = lines.number
-    elif line.startswith(("# Running timestamp", "# Timestamp")):
-        context.time = values.timestamp(line)
     elif line.startswith(("# File created at", "# File closed at")):
         context.awaits_footer = "created" in line and context.ibdiagnet_header is not None
     elif _DASHES.match(line):
-        following = next(iter(lines), "")
-        if not recognise(following[:LONGEST]) and (names := _HOST_SET.match(following)):
+        following = next(iter(lines), None)
+        if following and not recognise(following) and (names := _HOST_SET.match(following)):
             context.hosts = expand_hosts(names[1])
-            following = next(iter(lines), "")
-        if not _DASHES.match(following):
-            lines.hold(following)
+            following = next(iter(lines), None)
+        if following is not None and not _DASHES.match(following):
+            lines.put_back()
     else:
         return False
     return True
 
 
-def expand_hosts(text: str) -> tuple[str, ...]:
-    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-
-    size = 1
-    for first, last in re.findall(r"(\d{1,18})-(\d{1,18})(?=[\d,/-]*\])", text[:LONGEST]):
-        size = max(size, int(last) - int(first))
-    try:
-        hosts = NodeSet(text, resolver=RESOLVER_NOGROUP) if size <= MAX_HOSTS else None
-    except (NodeSetException, ValueError):
-        return (text,)
-    if hosts is None or len(hosts) > MAX_HOSTS:
-        raise IbdoctorError(f"{text[:60]} names more than the limit of {MAX_HOSTS:,} hosts")
-    return tuple(hosts)
-
-
 def _split_by_host(lines: Lines, file: str) -> list[Dump]:
     """pdsh and clush interleave hosts. A prefix counts as a host once it has begun a known format."""
-    by_host: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    rest = []
-    for line in lines:
+
+    def split_own(own: dict[int, str], hosts: tuple[str, ...] = ()) -> list[Dump]:
+        return split((f"{line}\n" for line in own.values()), file, hosts, iter(own))
+
+    by_host: dict[str, dict[int, str]] = defaultdict(dict)
+    rest = {}
+    for line in lines.take(math.inf):
         found = _HOST_PREFIX.match(line)
         if found and (found[1] in by_host or _has_host_prefix(line[:LONGEST])):
-            by_host[found[1]].append((lines.number, found[2]))
+            by_host[found[1]][lines.number] = found[2]
         elif not (found and found[2].strip() in ("", "#")):
-            rest.append((lines.number, line))
-    dumps = [dump for host, own in by_host.items() for dump in split(iter(own), file, expand_hosts(host))]
-    others = split(iter(rest), file)
-    if not others:  # nothing but stray lines, which still must be counted
-        stray = [
-            (number, line) for number, line in rest if line.strip() and not _PROMPT.match(line[:LONGEST])
-        ]
-        if stray and dumps:
-            dumps[0].unread += len(stray)
-            dumps[0].first_unread = dumps[0].first_unread or (stray[0][0], stray[0][1][:100])
+            rest[lines.number] = line
+    dumps = [dump for host, own in by_host.items() for dump in split_own(own, expand_hosts(host))]
+    others = split_own(rest)
+    stray = [
+        (n, line[:100]) for n, line in rest.items() if line.strip() and not _PROMPT.match(line[:LONGEST])
+    ]
+    if stray and dumps and not others:  # they still must be counted
+        loose = Dump(_COMPLAINTS, file, 1, unread=len(stray), first_unread=stray[0])
+        dumps[0] = _with_loose_lines(dumps[0], loose)
     return dumps + others
-
-
-def _with_loose_lines(dumps: list[Dump], loose: Dump, lines: Lines) -> list[Dump]:
-    if not dumps:
-        said = loose.problems and not lines.gave_up
-        if said or loose.silent_routes or loose.sm_silent or loose.unreachable or loose.failed_lids:
-            return [loose]
-        return []
-    first = dumps[0]
-    first.unread += loose.unread
-    first.first_unread = min(filter(None, [first.first_unread, loose.first_unread]), default=None)
-    first.problems += loose.problems
-    first.silent_routes += loose.silent_routes
-    first.failed_lids |= loose.failed_lids
-    first.unreachable |= loose.unreachable
-    first.sm_silent = first.sm_silent or loose.sm_silent
-    return dumps

@@ -5,8 +5,9 @@ import re
 from datetime import datetime
 from functools import lru_cache
 
-from ibdoctor.hardware.ber import NO_ERRORS_BELOW
-from ibdoctor.hardware.rates import Rate, Speed, parse_rate
+from ibdoctor.domain.ber import FEC_CODES, NO_ERRORS_BELOW
+from ibdoctor.domain.rates import Rate, Speed, parse_phys, parse_rate, parse_state
+from ibdoctor.parsers.records import Role, Status
 
 _MONTH_NAMES = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES, 1)}
@@ -65,15 +66,25 @@ def given(text: str | None) -> str | None:
 
 
 @lru_cache(256)
-def ibdiagnet_rate(width: str, lane_speed: str) -> Rate | None:
-    speed = _LANE_SPEEDS.get(lane_speed.strip())
-    return parse_rate(width.strip() + speed.name) if speed else None
+def _status(state: str, phys: str, width: str, lane_speed: str, fec: str) -> Status:
+    speed = _LANE_SPEEDS.get(lane_speed)
+    rate = parse_rate(width + speed.name) if speed else None
+    return Status(parse_state(state), parse_phys(phys), rate, fec=FEC_CODES.get(fec))
+
+
+def ibdiagnet_status(cells: dict[str, str]) -> Status:
+    """From a row of net_dump or net_dump_ext."""
+    return _status(*(cells.get(name, "") for name in ("Sta", "PhysSta", "LWA", "LSA", "FEC mode")))
 
 
 def sysfs_rate(text: str) -> Rate | None:
     """'200 Gb/sec (4X HDR)'. Old kernels leave out SDR."""
     found = re.search(r"\((\d{1,2}X) ?(\w*)\)", text)
     return parse_rate(found[1] + (found[2] or "SDR")) if found else None
+
+
+def sm_role(state: int | None) -> Role:
+    return {1: Role.DISCOVERING, 2: Role.STANDBY, 3: Role.MASTER}.get(state or 0, Role.INACTIVE)
 
 
 def device_id(hca_type: str | None) -> int | None:

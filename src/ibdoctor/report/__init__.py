@@ -1,12 +1,11 @@
-"""Renders a diagnosis. Nothing here decides what is a fault."""
+"""Renders a `Report`. Nothing here sees the fabric, or decides what is a fault."""
 
+import importlib
 from enum import Enum
 from pathlib import Path
 
-from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.report import json_report, junit, markdown, prometheus, spreadsheet, terminal
-from ibdoctor.report.html import page
+from ibdoctor.view.report import Report
 
 
 class Format(str, Enum):
@@ -19,40 +18,24 @@ class Format(str, Enum):
     PROMETHEUS = "prometheus"
 
 
-_BY_EXTENSION = {
-    ".html": Format.HTML,
-    ".json": Format.JSON,
-    ".xml": Format.JUNIT,
-    ".csv": Format.CSV,
-    ".md": Format.MARKDOWN,
-    ".prom": Format.PROMETHEUS,
-    ".txt": Format.TERMINAL,
+# Each format's file extension, and the module whose `render` writes it.
+_WRITERS = {
+    Format.HTML: (".html", "html.page"),
+    Format.JSON: (".json", "result"),
+    Format.JUNIT: (".xml", "junit"),
+    Format.CSV: (".csv", "spreadsheet"),
+    Format.MARKDOWN: (".md", "markdown"),
+    Format.PROMETHEUS: (".prom", "prometheus"),
+    Format.TERMINAL: (".txt", "terminal"),
 }
 
 
 def format_of(path: Path) -> Format:
-    if path.suffix.lower() not in _BY_EXTENSION:
-        raise IbdoctorError(
-            f"cannot tell the format of {path}: end its name in one of {' '.join(_BY_EXTENSION)}"
-        )
-    return _BY_EXTENSION[path.suffix.lower()]
+    formats = {extension: format for format, (extension, _) in _WRITERS.items()}
+    if path.suffix.lower() not in formats:
+        raise IbdoctorError(f"cannot tell the format of {path}: end its name in one of {' '.join(formats)}")
+    return formats[path.suffix.lower()]
 
 
-def render(format: Format, diagnosis: Diagnosis, failing: frozenset[str]) -> str:
-    """`failing` holds the severities that fail the run."""
-    result = diagnosis.result
-    match format:
-        case Format.TERMINAL:
-            return terminal.report(result, everything=True).plain()
-        case Format.JSON:
-            return json_report.render(result)
-        case Format.HTML:
-            return page.render(diagnosis)
-        case Format.JUNIT:
-            return junit.render(result, failing)
-        case Format.CSV:
-            return spreadsheet.render(result)
-        case Format.MARKDOWN:
-            return markdown.render(result)
-        case Format.PROMETHEUS:
-            return prometheus.render(diagnosis)
+def render(format: Format, report: Report) -> str:
+    return str(importlib.import_module(f"{__name__}.{_WRITERS[format][1]}").render(report))

@@ -1,48 +1,50 @@
 """The rules in words, for `ibdoctor explain` and for docs/rules.md."""
 
+from collections.abc import Mapping
 from itertools import groupby
 
-from rich.text import Text
+from rich.text import Text as Styled
 
-from ibdoctor.report.screen import Screen
-from ibdoctor.rules import all_rules
-from ibdoctor.rules.rule import Rule
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.report import verdict
+from ibdoctor.report.screen import Screen, padded
+from ibdoctor.view.rule import Description
 
 
-def _parts(rule: Rule) -> dict[str, str]:
+def _parts(rule: Description) -> dict[Message, Text]:
     return {
-        "Meaning": rule.meaning,
-        "Evidence": rule.evidence,
-        "Thresholds": rule.thresholds,
-        "Repair": rule.repair,
-        "Verify": f"`{rule.verify}`",
+        msg("Meaning"): rule.meaning,
+        verdict.EVIDENCE: rule.evidence,
+        msg("Thresholds"): rule.thresholds,
+        msg("Repair"): rule.repair,
+        msg("Verify"): f"`{rule.verify}`",
     }
 
 
-def rule_list() -> Screen:
+def rule_list(rules: Mapping[str, Description]) -> Screen:
     screen = Screen()
-    screen.add("ibdoctor explain RULE gives a rule's meaning, evidence, thresholds and repair.")
-    for area, rules in groupby(all_rules().values(), lambda rule: rule.area):
-        screen.heading(area)
-        for rule in rules:
-            screen.add(rule.summary, Text(f"  {rule.id:23}", "cyan"))
+    screen.add(msg("ibdoctor explain RULE gives a rule's meaning, evidence, thresholds and repair."))
+    for area, ids in groupby(rules, lambda id: rules[id].area):
+        screen.heading(area.value)
+        for id in ids:
+            screen.add(rules[id].summary, Styled(f"  {id:23}", "cyan"))
     return screen
 
 
-def one_rule(rule: Rule) -> Screen:
+def one_rule(id: str, rule: Description) -> Screen:
     screen = Screen()
-    screen.add(f"{rule.id}: {rule.summary}", style="bold")
+    screen.add(verdict.labelled(id, rule.summary), style="bold")
     for name, text in _parts(rule).items():
         screen.add()
-        screen.add(text, f"{name:12}")
+        screen.add(text, padded(name, 12))
     return screen
 
 
-def reference() -> str:
+def reference(rules: Mapping[str, Description]) -> str:
     lines = ["# Rules", "", "`make docs` writes this page from the text that `ibdoctor explain` prints."]
-    for area, rules in groupby(all_rules().values(), lambda rule: rule.area):
-        lines += ["", f"## {area}"]
-        for rule in rules:
-            lines += ["", f"### {rule.id}", "", f"{rule.summary}.", ""]
-            lines += [f"- **{name}:** {text}" for name, text in _parts(rule).items()]
+    for area, ids in groupby(rules, lambda id: rules[id].area):
+        lines += ["", f"## {area.value}"]
+        for id in ids:
+            lines += ["", f"### {id}", "", f"{rules[id].summary}.", ""]
+            lines += [f"- **{name}:** {text}" for name, text in _parts(rules[id]).items()]
     return "\n".join(lines) + "\n"

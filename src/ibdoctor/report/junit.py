@@ -3,39 +3,40 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from ibdoctor.domain.message import Text
 from ibdoctor.report import verdict
-from ibdoctor.result import Finding, Result
+from ibdoctor.report.language import say
+from ibdoctor.view.report import Entry, Report
 
 
-def render(result: Result, failing: frozenset[str]) -> str:
-    suite = Element("testsuite", name=f"ibdoctor: {result.fabric}")
-    if result.captured_at:
-        suite.set("timestamp", result.captured_at[:19])
+def render(report: Report) -> str:
+    suite = Element("testsuite", name=f"ibdoctor: {say(report.fabric)}")
+    if report.time:
+        suite.set("timestamp", report.time.isoformat()[:19])
 
     def case(rule: str, name: str) -> Element:
         return SubElement(suite, "testcase", classname=f"ibdoctor.{rule}", name=name)
 
-    for finding in result.findings:
-        element = case(finding.rule, finding.id)
-        if finding.waived:
-            SubElement(element, "skipped", message=f"waived ({finding.waived.reason}): {finding.title}")
-        elif finding.severity in failing:
-            SubElement(element, "failure", message=finding.title, type=finding.severity).text = _details(
-                finding
+    for entry in report.findings:
+        element = case(entry.rule, entry.id)
+        if entry.waived:
+            why = verdict.aside(verdict.WORDS["waived"], entry.waived.reason)
+            SubElement(element, "skipped", message=say(verdict.labelled(why, entry.title)))
+        elif report.fails(entry):
+            SubElement(element, "failure", message=say(entry.title), type=entry.severity).text = _details(
+                entry
             )
         else:
-            SubElement(element, "system-out").text = _details(finding)
-    for check in result.checks:
-        if check.status == "skipped":
-            SubElement(case(check.rule, check.rule), "skipped", message=check.reason or "")
-        elif check.status == "passed":
-            SubElement(
-                case(check.rule, check.rule), "system-out"
-            ).text = f"judged {check.judged} of {check.of}"
+            SubElement(element, "system-out").text = _details(entry)
+    for rule, status, judged, of, reason in report.checks:
+        if status == "skipped":
+            SubElement(case(rule, rule), "skipped", message=say(reason or ""))
+        elif status == "passed":
+            SubElement(case(rule, rule), "system-out").text = f"judged {judged} of {of}"
     whole = case("run", "the run is complete")
-    if result.problems:
-        SubElement(whole, "error", message=result.problems[0]).text = "\n".join(result.problems)
-    SubElement(suite, "system-out").text = "\n".join([*result.notes, *verdict.unread(result)])
+    if problems := [*map(say, report.problems)]:
+        SubElement(whole, "error", message=problems[0]).text = "\n".join(problems)
+    SubElement(suite, "system-out").text = "\n".join(map(say, verdict.notes(report)))
     totals = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     root = Element("testsuites", {name: str(len(suite.findall(path))) for name, path in totals.items()})
     suite.attrib |= root.attrib
@@ -44,14 +45,13 @@ def render(result: Result, failing: frozenset[str]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _details(finding: Finding) -> str:
-    return "\n".join(
-        [
-            f"{finding.severity}: {finding.title}",
-            f"Observed: {finding.observed}",
-            f"Expected: {finding.expected}",
-            *(f"Explains: {symptom.title}" for symptom in finding.symptoms),
-            *(f"{number}. {action}" for number, action in enumerate(finding.actions, 1)),
-            f"Evidence: {verdict.evidence_text(finding)}",
-        ]
-    )
+def _details(entry: Entry) -> str:
+    lines: list[Text] = [
+        verdict.labelled(verdict.WORDS[entry.severity], entry.title),
+        verdict.labelled(verdict.OBSERVED, entry.observed),
+        verdict.labelled(verdict.EXPECTED, entry.expected),
+        *(verdict.labelled(verdict.EXPLAINS, symptom.title) for symptom in entry.symptoms),
+        *(f"{number}. {say(action)}" for number, action in enumerate(entry.actions, 1)),
+        verdict.labelled(verdict.EVIDENCE, verdict.evidence_text(entry)),
+    ]
+    return "\n".join(map(say, lines))

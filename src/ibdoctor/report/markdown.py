@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.phrases import listing
 from ibdoctor.report import verdict
-from ibdoctor.result import Finding, Result
-from ibdoctor.words import listing
+from ibdoctor.report.language import say
+from ibdoctor.view.report import Entry, Report
 
 # GitHub cuts a job summary off at 1 MiB.
 MOST_FINDINGS = 200
@@ -17,63 +19,53 @@ _MARKUP = re.compile(r"[\\`*\[\]|#~!$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITY = re.compile(r"[<>&@]|:(?=//)|(?<=www)\.")
 
 
-def _text(text: str) -> str:
-    return _ENTITY.sub(lambda found: f"&#{ord(found[0])};", _MARKUP.sub(r"\\\g<0>", text))
+def _text(text: Text) -> str:
+    return _ENTITY.sub(lambda found: f"&#{ord(found[0])};", _MARKUP.sub(r"\\\g<0>", say(text)))
 
 
-def render(result: Result) -> str:
-    lines = [f"# {verdict.verdict_word(result.status)}: {verdict.headline(result)}", ""]
-    lines += [f"Fabric: {_text(result.fabric)}, captured {verdict.captured(result)}", ""]
-    lines += [f"- {_text(line)}" for line in verdict.shape(result)]
-    lines += ["", "| Acceptance check | Result | |", "|---|---|---|"]
-    lines += [f"| {check.title} | {check.status} | {check.detail} |" for check in verdict.acceptance(result)]
-    lines += _section("Why the run is incomplete", result.problems)
-    faults = verdict.to_fix(result)
-    for number, finding in enumerate(faults[:MOST_FINDINGS], 1):
-        lines += _finding(finding, number)
-    if len(faults) > MOST_FINDINGS:
-        lines += [
-            "",
-            f"**{len(faults) - MOST_FINDINGS:,} more findings are in the JSON, CSV and HTML reports.**",
-        ]
-    others = [f"{f.title} ({f.id})" for f in result.findings if f.severity == "info" and not f.waived]
-    lines += _section("For information", others)
-    lines += _section(
-        "Waived", [f"{f.title} ({f.id}): {f.waived.reason}" for f in result.findings if f.waived]
-    )
-    lines += _section("Fixed since the baseline", [finding.title for finding in result.fixed or ()])
-    lines += _section(
-        "Not checked, or only in part", [f"{rules}: {why}" for rules, why in verdict.not_checked(result)]
-    )
-    lines += _section("Notes", [*result.notes, *verdict.unread(result)])
+def render(report: Report) -> str:
+    lines = [f"# {say(verdict.WORDS[report.status]).upper()}: {say(verdict.headline(report))}", ""]
+    lines += [_text(verdict.labelled(msg("Fabric"), verdict.captured(report))), ""]
+    lines += [f"- {_text(line)}" for line in verdict.shape(report)]
+    lines += ["", "| {} | {} | |".format(say(msg("Acceptance check")), say(msg("Result"))), "|---|---|---|"]
+    lines += [
+        f"| {say(title)} | {say(answer.value)} | {say(why)} |" for title, answer, why in report.acceptance
+    ]
+    lines += _section(verdict.INCOMPLETE, report.problems)
+    for number, entry in enumerate(report.to_fix[:MOST_FINDINGS], 1):
+        lines += _finding(entry, number)
+    if rest := report.to_fix[MOST_FINDINGS:]:
+        more = msg("{n:,} more findings are in the JSON, CSV and HTML reports.", n=len(rest))
+        lines += ["", f"**{say(more)}**"]
+    for title, items in verdict.closing(report).items():
+        lines += _section(title, items)
     return "\n".join(lines) + "\n"
 
 
-def _section(title: str, items: Sequence[str]) -> list[str]:
-    rest = [f"- and {len(items) - MOST_ITEMS:,} more, in the JSON report"] if len(items) > MOST_ITEMS else []
-    return (
-        ["", f"## {title}", "", *(f"- {_text(item)}" for item in items[:MOST_ITEMS]), *rest] if items else []
-    )
+def _section(title: Text, items: Sequence[Text]) -> list[str]:
+    if len(items) > MOST_ITEMS:
+        items = [*items[:MOST_ITEMS], msg("and {n:,} more, in the JSON report", n=len(items) - MOST_ITEMS)]
+    return ["", f"## {say(title)}", "", *(f"- {_text(item)}" for item in items)] if items else []
 
 
-def _finding(finding: Finding, number: int) -> list[str]:
-    ends = (verdict.end_text(end) + (f" ({end.location})" if end.location else "") for end in finding.ends)
+def _finding(entry: Entry, number: int) -> list[str]:
     facts = {
-        "Where": listing(ends, 8),
-        "Observed": finding.observed,
-        "Expected": finding.expected,
-        "Explains": listing((symptom.title for symptom in finding.symptoms), 5),
-        "Affects": listing(finding.affected),
-        "Evidence": verdict.evidence_text(finding),
+        verdict.WHERE: listing((verdict.aside(verdict.end_text(end), end.location) for end in entry.ends), 8),
+        verdict.OBSERVED: entry.observed,
+        verdict.EXPECTED: entry.expected,
+        verdict.EXPLAINS: listing((symptom.title for symptom in entry.symptoms), 5),
+        verdict.AFFECTS: listing(entry.affected),
+        verdict.EVIDENCE: verdict.evidence_text(entry),
     }
+    drain, verify = say(msg("Drain first")), say(msg("Verify"))
     return [
         "",
-        f"## {number}. {finding.severity.capitalize()}: {_text(finding.title)}",
+        f"## {number}. {say(verdict.WORDS[entry.severity]).capitalize()}: {_text(entry.title)}",
         "",
-        f"`{finding.id}`" + (f" ({finding.change})" if finding.change else ""),
+        say(verdict.aside(f"`{entry.id}`", entry.change and verdict.WORDS[entry.change])),
         "",
-        *(f"- **{name}:** {_text(text)}" for name, text in facts.items() if text),
-        *([f"- **Drain first:** `{finding.drain}`"] if finding.drain else []),
-        *(f"- [ ] {_text(action)}" for action in finding.actions),
-        f"- [ ] Verify: `{finding.verify}`",
+        *(f"- **{say(name)}:** {_text(text)}" for name, text in facts.items() if text),
+        *([f"- **{drain}:** `{entry.drain}`"] if entry.drain else []),
+        *(f"- [ ] {_text(action)}" for action in entry.actions),
+        f"- [ ] {verify}: `{entry.verify}`",
     ]

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.text import Text
+from rich.text import Text as Styled
+
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.report.language import say
 
 STYLES = {
     "critical": "bold red",
@@ -25,36 +28,41 @@ _WIDEST = 120
 
 
 class _Paragraph(NamedTuple):
-    lead: Text
-    body: Text
+    lead: Styled
+    body: Styled
     is_command: bool = False
+
+
+def padded(text: Text, width: int) -> str:
+    return (said := say(text)) + " " * (width - cell_len(said))
 
 
 class Screen:
     def __init__(self) -> None:
         self._paragraphs: list[_Paragraph] = []
 
-    def add(self, body: str | Text = "", lead: str | Text = "", style: str = "") -> None:
+    def add(self, body: Text | Styled = "", lead: str | Styled = "", style: str = "") -> None:
         """Later lines of the body hang under its first, clear of the lead."""
-        self._paragraphs.append(
-            _Paragraph(Text(lead, "dim") if isinstance(lead, str) else lead, Text.assemble(body, style=style))
-        )
+        text = body if isinstance(body, Styled) else Styled(say(body), style)
+        self._paragraphs.append(_Paragraph(Styled(lead, "dim") if isinstance(lead, str) else lead, text))
 
     def command(self, body: str, lead: str) -> None:
         """Wraps with backslashes, so that it can still be pasted."""
-        self._paragraphs.append(_Paragraph(Text(lead, "dim"), Text(body), True))
+        self._paragraphs.append(_Paragraph(Styled(lead, "dim"), Styled(body), True))
 
-    def heading(self, title: str) -> None:
+    def heading(self, title: Text) -> None:
         self.add()
         self.add(title, style="bold")
 
-    def bullets(self, title: str, items: Sequence[str], most: int | None = None) -> None:
+    def bullets(self, title: Text, items: Sequence[Text], most: int | None = None) -> None:
         if items:
             self.heading(title)
         for item in items[:most]:
             self.add(item, "  - ")
         if most and len(items) > most:
-            self.add(f"and {len(items) - most:,} more: see them with --all, or -o report.html", "    ")
+            self.add(
+                msg("and {n:,} more: see them with --all, or -o report.html", n=len(items) - most), "    "
+            )
 
     def plain(self) -> str:
         return "".join(f"{line.plain}\n" for line in self._lines(Console(), _PIPED_WIDTH))
@@ -67,23 +75,23 @@ class Screen:
         for line in self._lines(console, min(console.width, _WIDEST)):
             console.print(line, soft_wrap=True)
 
-    def _lines(self, console: Console, width: int) -> list[Text]:
+    def _lines(self, console: Console, width: int) -> list[Styled]:
         lines = []
         for lead, body, is_command in self._paragraphs:
             room = max(20, width - lead.cell_len)
             parts = _continued(body.plain, room) if is_command else body.wrap(console, room, overflow="fold")
             for number, part in enumerate(parts):
-                line = Text.assemble(" " * lead.cell_len if number else lead, part)
+                line = Styled.assemble(" " * lead.cell_len if number else lead, part)
                 line.rstrip()
                 lines.append(line)
         return lines
 
 
-def _continued(command: str, room: int) -> list[Text]:
+def _continued(command: str, room: int) -> list[Styled]:
     lines: list[str] = []
     for word in command.split(" "):
         if lines and cell_len(f"{lines[-1]} {word} \\") <= room:
             lines[-1] += f" {word}"
         else:
             lines.append(word)
-    return [Text(f"{line} \\") for line in lines[:-1]] + [Text(lines[-1])]
+    return [Styled(f"{line} \\") for line in lines[:-1]] + [Styled(lines[-1])]

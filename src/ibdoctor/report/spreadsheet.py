@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ibdoctor.report import verdict
-from ibdoctor.result import End, Finding, Result
+from ibdoctor.report.language import say
+from ibdoctor.result import End
+from ibdoctor.view.report import Entry, Report
 
 BOM = "\ufeff"  # without it, Excel reads UTF-8 as the local code page
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767
@@ -53,22 +55,19 @@ def workbook(rows: Iterable[Sequence[object]]) -> bytes:
     return stream.getvalue()
 
 
-def render(result: Result) -> str:
-    return BOM + table([_COLUMNS, *map(_row, result.findings)])
+def render(report: Report) -> str:
+    return BOM + table([_COLUMNS, *map(_row, report.findings)])
 
 
-def _row(finding: Finding) -> list[object]:
-    pair: list[End | None] = [*finding.ends[:2], None, None]
+def _row(entry: Entry) -> list[object]:
+    pair: list[End | None] = [*entry.ends[:2], None, None]
     return [
-        *(finding.id, finding.severity, finding.rule, finding.title),
+        *(entry.id, entry.severity, entry.rule, say(entry.title)),
         *(getattr(end, field) if end else None for end in pair[:2] for field in _END),
-        " | ".join(map(verdict.end_text, finding.ends[2:])),
-        finding.observed,
-        finding.expected,
-        " | ".join(finding.actions),
-        " | ".join(symptom.title for symptom in finding.symptoms),
-        verdict.evidence_text(finding),
-        finding.drain,
-        finding.change,
-        finding.waived and finding.waived.reason,
+        " | ".join(say(verdict.end_text(end)) for end in entry.ends[2:]),
+        *(say(entry.observed), say(entry.expected)),
+        " | ".join(map(say, entry.actions)),
+        " | ".join(say(symptom.title) for symptom in entry.symptoms),
+        say(verdict.evidence_text(entry)),
+        *(entry.drain, entry.change, entry.waived and entry.waived.reason),
     ]

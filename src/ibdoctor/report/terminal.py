@@ -1,86 +1,124 @@
 """The report as an admin reads it at a shell."""
 
-from rich.text import Text
+from rich.text import Text as Styled
 
+from ibdoctor.domain.message import Text, joined, msg, plural
+from ibdoctor.domain.phrases import listing
 from ibdoctor.report import verdict
-from ibdoctor.report.screen import STYLES, Screen
-from ibdoctor.result import Finding, Result
-from ibdoctor.words import count, listing
+from ibdoctor.report.language import say
+from ibdoctor.report.screen import STYLES, Screen, padded
+from ibdoctor.view.device import Dossier
+from ibdoctor.view.report import Answer, Entry, Report
 
 MOST_FINDINGS = 20
 MOST_ITEMS = 10
 MOST_SYMPTOMS = 3
 
 
-def report(result: Result, everything: bool = False) -> Screen:
+def render(report: Report) -> str:
+    return screen_of(report, everything=True).plain()
+
+
+def opening(status: str, headline: Text) -> Screen:
     screen = Screen()
-    most = None if everything else MOST_ITEMS
-    screen.add(
-        verdict.headline(result),
-        Text(f"{verdict.verdict_word(result.status)}: ", STYLES[result.status]),
-        "bold",
-    )
-    screen.add(f"{result.fabric}, captured {verdict.captured(result)}")
-    for line in verdict.shape(result):
-        screen.add(line, "  ")
-    screen.heading("Acceptance checks")
-    for check in verdict.acceptance(result):
-        lead = Text(f"  {check.status.upper() if check.status == 'failed' else check.status:16}")
-        lead.stylize(STYLES.get(check.status, "yellow"))
-        screen.add(Text.assemble(check.title, (f" ({check.detail})" if check.detail else "", "dim")), lead)
-    screen.bullets("Why the run is incomplete", result.problems, most)
-
-    faults = verdict.to_fix(result)
-    shown = faults if everything else faults[:MOST_FINDINGS]
-    for number, finding in enumerate(shown, 1):
-        add_finding(screen, finding, number, everything)
-    if rest := faults[len(shown) :]:
-        screen.add()
-        rules = listing(dict.fromkeys(finding.rule for finding in rest))
-        screen.add(f"And {len(rest):,} more ({rules}): see them with --all, or -o report.html", style="bold")
-
-    others = [finding for finding in result.findings if finding.severity == "info" and not finding.waived]
-    screen.bullets("For information", [f"{finding.title} ({finding.rule})" for finding in others], most)
-    waived = [f"{f.title} ({f.id}): {f.waived.reason}" for f in result.findings if f.waived]
-    screen.bullets("Waived", waived, most)
-    screen.bullets("Fixed since the baseline", [finding.title for finding in result.fixed or ()], most)
-    screen.bullets(
-        "Not checked, or only in part", [f"{rules}: {why}" for rules, why in verdict.not_checked(result)]
-    )
-    screen.bullets("Notes", [*result.notes, *verdict.unread(result)], most)
+    screen.add(headline, Styled(f"{say(verdict.WORDS[status]).upper()}: ", STYLES[status]), "bold")
     return screen
 
 
-def add_finding(screen: Screen, finding: Finding, number: int, everything: bool) -> None:
+def screen_of(report: Report, everything: bool = False) -> Screen:
+    screen = opening(report.status, verdict.headline(report))
+    most = None if everything else MOST_ITEMS
+    screen.add(verdict.captured(report))
+    for line in verdict.shape(report):
+        screen.add(line, "  ")
+    screen.heading(msg("Acceptance checks"))
+    for question, answer, detail in report.acceptance:
+        word = say(answer.value).upper() if answer is Answer.FAILED else answer.value
+        lead = Styled(f"  {padded(word, 16)}", STYLES.get(answer.name.lower(), "yellow"))
+        screen.add(Styled.assemble(say(question), (f" ({say(detail)})" if detail else "", "dim")), lead)
+    screen.bullets(verdict.INCOMPLETE, report.problems, most)
+
+    shown = report.to_fix[: None if everything else MOST_FINDINGS]
+    for number, entry in enumerate(shown, 1):
+        _add_finding(screen, entry, number, everything)
+    if rest := report.to_fix[len(shown) :]:
+        rules = listing(dict.fromkeys(entry.rule for entry in rest))
+        screen.heading(
+            msg("And {n:,} more ({rules}): see them with --all, or -o report.html", n=len(rest), rules=rules)
+        )
+    for title, items in verdict.closing(report).items():
+        screen.bullets(title, items, None if title is verdict.NOT_CHECKED else most)
+    return screen
+
+
+def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) -> None:
+    marks = "  ".join([entry.id, *([say(verdict.WORDS[entry.change])] if entry.change else [])])
+    severity = say(verdict.WORDS[entry.severity]).upper()
     screen.add()
-    marks = "  ".join(filter(None, [finding.id, finding.change, "waived" if finding.waived else None]))
-    screen.add(
-        Text.assemble((finding.severity.upper(), STYLES[finding.severity]), (f"  {marks}", "dim")),
-        f"{number:2}. ",
+    screen.add(Styled.assemble((severity, STYLES[entry.severity]), (f"  {marks}", "dim")), f"{number:2}. ")
+    screen.add(entry.title, "    ", "bold")
+
+    def field(name: Text, *texts: Text, then: Text = "") -> None:
+        for position, text in enumerate(filter(None, texts)):
+            screen.add(text, f"    {padded(then if position else name, 10)}")
+
+    field(verdict.OBSERVED, entry.observed)
+    field(verdict.EXPECTED, entry.expected)
+    field(
+        verdict.WHERE,
+        listing(dict.fromkeys(verdict.aside(e.name, e.location) for e in entry.ends if e.location), 2),
     )
-    screen.add(finding.title, "    ", "bold")
-
-    def field(name: str, text: str) -> None:
-        screen.add(text, f"    {name:10}")
-
-    field("Observed", finding.observed)
-    field("Expected", finding.expected)
-    if places := [f"{end.name} ({end.location})" for end in finding.ends if end.location]:
-        field("Where", listing(dict.fromkeys(places), 2))
-    symptoms = finding.symptoms if everything else finding.symptoms[:MOST_SYMPTOMS]
-    for position, symptom in enumerate(symptoms):
-        field("" if position else "Explains", symptom.title)
-    if rest := len(finding.symptoms) - len(symptoms):
-        field("", f"and {count(rest, 'more symptom')}: see them with --all")
-    if finding.affected:
-        field("Affects", listing(finding.affected))
-    for position, action in enumerate(finding.actions if everything else finding.actions[:1]):
-        field("Then" if position else "Next", action)
-    if finding.drain:
-        screen.command(finding.drain, f"    {'Drain':10}")
+    symptoms = [symptom.title for symptom in entry.symptoms[: None if everything else MOST_SYMPTOMS]]
+    if rest := len(entry.symptoms) - len(symptoms):
+        symptoms.append(
+            plural(
+                "and {n:,} more symptom: see it with --all",
+                "and {n:,} more symptoms: see them with --all",
+                rest,
+            )
+        )
+    field(verdict.EXPLAINS, *symptoms)
+    field(verdict.AFFECTS, listing(entry.affected))
+    field(msg("Next"), *entry.actions[: None if everything else 1], then=msg("Then"))
+    if entry.drain:
+        screen.command(entry.drain, "    " + padded(msg("Drain"), 10))
     # A whole class is more often a design than a fault, so its config line is worth the space.
-    if finding.accept and (everything or len(finding.ends) > 4):
-        for position, line in enumerate(finding.accept.split("\n")):
-            field("" if position else "If meant", line)
-    if finding.evidence:
-        field("Evidence", verdict.evidence_text(finding, 20 if everything else 2))
+    if entry.accept and (everything or len(entry.ends) > 4):
+        field(msg("If meant"), *entry.accept.split("\n"))
+    field(verdict.EVIDENCE, verdict.evidence_text(entry, 20 if everything else 2))
+
+
+def dossier_screen(dossier: Dossier) -> Screen:
+    faults = [entry for entry in dossier.findings if entry.needs_work]
+    status = faults[0].severity if faults else "unknown" if dossier.problems else "ok"
+    answer = (
+        plural("{n:,} finding", "{n:,} findings", len(faults))
+        if faults
+        else msg("no fault found in what was read")
+    )
+    screen = opening(status, verdict.labelled(dossier.name, answer))
+    for host in dossier.hosts:
+        screen.bullets(host.title, host.facts)
+    for node in dossier.nodes:
+        screen.heading(node.title)
+        for fact in node.facts:
+            screen.add(fact, "  ")
+        for port in node.ports:
+            screen.add(port.link, padded(f"  {say(port.name)} ", 10))
+            for reading in port.readings:
+                screen.add(reading, "    - ")
+    if dossier.more_nodes:
+        screen.add(msg("and {n:,} more devices of that name: ask for one by its GUID", n=dossier.more_nodes))
+    for number, entry in enumerate(faults[:MOST_FINDINGS], 1):
+        _add_finding(screen, entry, number, everything=len(faults) < 4)
+    others = (own for own in dossier.findings if not own.needs_work)
+    screen.bullets(
+        msg("Also"),
+        [verdict.aside(own.title, verdict.WORDS["waived"] if own.waived else None) for own in others],
+    )
+    screen.bullets(verdict.INCOMPLETE, dossier.problems)
+    gaps = {msg("Not read for it"): dossier.unread, msg("Rules that had no evidence"): dossier.skipped}
+    screen.bullets(
+        msg("Not checked"), [verdict.labelled(title, joined(own)) for title, own in gaps.items() if own]
+    )
+    return screen

@@ -1,163 +1,165 @@
-"""The sentences that open every report."""
+"""The sentences that every kind of report shares."""
 
 from collections import Counter, defaultdict
-from datetime import datetime
-from typing import NamedTuple
 
-from ibdoctor.result import Check, End, Finding, Result
-from ibdoctor.words import count, listing, ratio_text
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, Text, joined, msg, plural
+from ibdoctor.domain.phrases import clauses, listing, port_name, ratio, tier_name
+from ibdoctor.result import End, Tier
+from ibdoctor.view.report import Entry, Report
 
-
-class _Question(NamedTuple):
-    title: str
-    rests_on: tuple[str, ...]  # it is fully checked only if all of these ran
-    also: tuple[str, ...] = ()  # a finding of these fails it too
-
-
-_ACCEPTANCE = (
-    _Question(
-        "Link speed, width and state", ("link-degraded", "link-init"), ("link-disabled", "node-unresponsive")
-    ),
-    _Question(
-        "Cabling",
-        ("tree-missing-uplink", "tree-miswired"),
-        ("plan-mismatch", "link-down", "node-missing", "rail-miswired", "tree-oversubscribed"),
-    ),
-    _Question("Firmware and drivers", ("firmware-mismatch", "driver-mismatch")),
-    _Question("Link stability", ("link-errors", "link-ber", "link-flapping"), ("cable-health",)),
+# For the JSON's enumerations.
+WORDS = {
+    "ok": msg("OK"),
+    "unknown": msg("incomplete"),
+    "critical": msg("critical"),
+    "warning": msg("warning"),
+    "info": msg("info"),
+    "waived": msg("waived"),
+    "fixed": msg("fixed"),
+    "new": msg("new"),
+    "persisting": msg("persisting"),
+    "passed": msg("passed"),
+    "failed": msg("failed"),
+}
+OBSERVED, EXPECTED, EXPLAINS, AFFECTS = msg("Observed"), msg("Expected"), msg("Explains"), msg("Affects")
+WHERE, EVIDENCE = msg("Where"), msg("Evidence")
+INCOMPLETE, NOT_CHECKED, NOTES = (
+    msg("Why the run is incomplete"),
+    msg("Not checked, or only in part"),
+    msg("Notes"),
 )
 
 
-class Acceptance(NamedTuple):
-    title: str
-    status: str  # "passed", "failed", "partly checked" or "not checked"
-    detail: str
+def tally(report: Report) -> Counter[str]:
+    return Counter(entry.kind for entry in report.findings)
 
 
-def acceptance(result: Result) -> list[Acceptance]:
-    checks = {check.rule: check for check in result.checks}
-    # Not a mere symptom, nor a host that only ssh could not reach.
-    standing = {
-        f.rule for f in to_fix(result) if f.rule != "node-unresponsive" or any(end.port for end in f.ends)
-    }
-    answers = []
-    for question in _ACCEPTANCE:
-        needed = [checks[rule] for rule in question.rests_on]
-        if "plan-mismatch" in question.also and checks["plan-mismatch"].status != "skipped":
-            needed = [checks["plan-mismatch"]]  # a plan says more than any inference
-        failed = [rule for rule in question.rests_on if checks[rule].status == "failed"]
-        failed += [rule for rule in question.also if rule in standing]
-        gaps = [_gap(check) for check in needed if check.status == "skipped" or check.judged < check.of]
-        if failed:
-            answers.append(Acceptance(question.title, "failed", ", ".join(failed)))
-        elif all(check.status == "skipped" for check in needed):
-            answers.append(Acceptance(question.title, "not checked", ""))
-        elif gaps or not result.complete:
-            answers.append(
-                Acceptance(question.title, "partly checked", ", ".join(gaps) or "incomplete input")
-            )
-        else:
-            answers.append(Acceptance(question.title, "passed", ""))
-    return answers
-
-
-def _gap(check: Check) -> str:
-    return (
-        f"{check.rule} not run"
-        if check.status == "skipped"
-        else f"{check.rule} {check.judged:,} of {check.of:,}"
-    )
-
-
-def tally(result: Result) -> Counter[str]:
-    return Counter("waived" if finding.waived else finding.severity for finding in result.findings)
-
-
-def to_fix(result: Result) -> list[Finding]:
-    return [finding for finding in result.findings if finding.severity != "info" and not finding.waived]
-
-
-def verdict_word(status: str) -> str:
-    return "INCOMPLETE" if status == "unknown" else status.upper()
-
-
-def headline(result: Result) -> str:
-    found = tally(result)
-    parts = [f"{found['critical']:,} critical"] if found["critical"] else []
-    parts += [count(found["warning"], "warning")] if found["warning"] else []
+def headline(report: Report) -> Message:
+    found = tally(report)
+    parts = [msg("{n:,} critical", n=found["critical"])] if found["critical"] else []
+    parts += [plural("{n:,} warning", "{n:,} warnings", found["warning"])] if found["warning"] else []
+    if parts and report.problems:
+        return msg("{faults} to fix, and the run is incomplete", faults=listing(parts))
     if parts:
-        return f"{listing(parts)} to fix" + ("" if result.complete else ", and the run is incomplete")
-    if not result.complete:
-        return "no fault found, but that is no pass: evidence is missing"
-    ran = sum(check.status != "skipped" for check in result.checks)
-    return f"no fault found by the {ran} of {len(result.checks)} rules that had evidence"
+        return msg("{faults} to fix", faults=listing(parts))
+    if report.problems:
+        return msg("no fault found, but that is no pass: evidence is missing")
+    ran = sum(check.status != "skipped" for check in report.checks)
+    return msg("no fault found by the {n} of {all} rules that had evidence", n=ran, all=len(report.checks))
 
 
-def captured(result: Result) -> str:
-    if result.captured_at is None:
-        return "at an unknown time"
-    return datetime.fromisoformat(result.captured_at).strftime("%Y-%m-%d %H:%M:%S %Z").strip()
+def captured(report: Report) -> Message:
+    when = report.time.strftime("%Y-%m-%d %H:%M:%S %Z").strip() if report.time else msg("at an unknown time")
+    return msg("{fabric}, captured {when}", fabric=report.fabric, when=when)
 
 
-def shape(result: Result) -> list[str]:
-    summary = result.summary
-    sizes = (summary.switches, "switch"), (summary.adapters, "adapter"), (summary.links, "link")
-    lines = [", ".join(count(size, noun) for size, noun in sizes)] if any(size for size, _ in sizes) else []
+def shape(report: Report) -> list[Message]:
+    summary, lines = report.summary, []
+    if summary.switches or summary.adapters or summary.links:
+        sizes = (
+            phrases.switches(summary.switches),
+            phrases.adapters(summary.adapters),
+            phrases.links(summary.links),
+        )
+        lines.append(joined(sizes))
     if len(summary.tiers) > 1:
-        tiers = [
-            count(tier.switches, f"{tier.name} switch")
-            + (f" (at worst {ratio_text(tier.oversubscription)})" if tier.oversubscription else "")
-            for tier in summary.tiers
-        ]
-        lines.append(f"{len(tiers)} tiers: {', '.join(tiers)}")
-    if (worst := summary.worst_case) and worst.gbps < worst.hosts_gbps:
+        lines.append(msg("{n} tiers: {tiers}", n=len(summary.tiers), tiers=joined(map(_tier, summary.tiers))))
+    if (worst := report.worst_case) and worst.up < worst.down:
         lines.append(
-            f"Worst case: {worst.name} has {worst.gbps:,g} Gb/s to the rest for {worst.hosts_gbps:,g} "
-            "Gb/s of hosts; "
-            f"the design gives {worst.design_gbps:,g}"
+            msg(
+                "Worst case: {name} has {up:,g} Gb/s to the rest for {down:,g} Gb/s of hosts; the design "
+                "gives "
+                "{design_up:,g}",
+                **worst._asdict(),
+            )
         )
     if summary.subnet_managers:
         managers = (
-            f"{sm.name or sm.guid} ({sm.state}, priority {sm.priority})" for sm in summary.subnet_managers
+            msg(
+                "{name} ({role}, priority {priority})",
+                name=sm.name or sm.guid,
+                role=sm.state,
+                priority=str(sm.priority),
+            )
+            for sm in summary.subnet_managers
         )
-        lines.append(f"Subnet manager: {listing(managers)}")
+        lines.append(msg("Subnet manager: {managers}", managers=listing(managers)))
     if gpus := summary.gpus:
-        sick = f" on {count(gpus.hosts_with_a_fault, 'host')}" if gpus.faulty else ""
-        lines.append(f"{count(gpus.total, 'GPU')}: {gpus.in_use:,} in use, {gpus.faulty:,} faulty{sick}")
+        sick = msg("{n:,} faulty", n=gpus.faulty)
+        sick = (
+            msg("{gpus} on {hosts}", gpus=sick, hosts=phrases.hosts(gpus.hosts_with_a_fault))
+            if gpus.faulty
+            else sick
+        )
+        lines.append(
+            msg("{gpus}: {n:,} in use, {sick}", gpus=gpu_count(gpus.total), n=gpus.in_use, sick=sick)
+        )
     return lines
 
 
-def not_checked(result: Result) -> list[tuple[str, str]]:
+def gpu_count(n: int) -> Message:
+    return plural("{n:,} GPU", "{n:,} GPUs", n)
+
+
+def _tier(tier: Tier) -> Message:
+    size = plural("{n:,} {tier} switch", "{n:,} {tier} switches", tier.switches, tier=tier_name(tier.name))
+    worst = tier.oversubscription
+    return msg("{switches} (at worst {ratio})", switches=size, ratio=ratio(worst)) if worst else size
+
+
+def not_checked(report: Report) -> list[tuple[str, Text]]:
     """Rules and what they lacked; those skipped for one reason share a line."""
     skipped = defaultdict(list)
-    partial = []
-    for check in result.checks:
+    partial: list[tuple[str, Text]] = []
+    for check in report.checks:
         if check.status == "skipped":
             skipped[check.reason or ""].append(check.rule)
         elif check.judged < check.of or check.reason:
-            share = f"judged {check.judged:,} of {check.of:,}" if check.judged < check.of else ""
-            partial.append((check.rule, "; ".join(filter(None, [share, check.reason]))))
+            share = msg("judged {n:,} of {all:,}", n=check.judged, all=check.of)
+            partial.append((check.rule, clauses(share if check.judged < check.of else None, check.reason)))
     return [(", ".join(rules), reason) for reason, rules in skipped.items()] + partial
 
 
-def unread(result: Result) -> list[str]:
-    return [
-        f"{source.file}: {count(source.unread_lines, 'line')} not understood, "
-        f"the first on line {source.first_unread_line}: {source.first_unread_text}"
-        for source in result.sources
+def notes(report: Report) -> list[Text]:
+    unread = (
+        plural(
+            "{file}: {n:,} line not understood, the first on line {line}: {text}",
+            "{file}: {n:,} lines not understood, the first on line {line}: {text}",
+            source.unread_lines,
+            file=source.file,
+            line=source.first_unread_line or 0,
+            text=source.first_unread_text or "",
+        )
+        for source in report.sources
         if source.unread_lines
-    ]
+    )
+    return [*report.notes, *unread]
 
 
-def end_text(end: End) -> str:
-    label = f" [{end.label}]" if end.label not in (None, str(end.port)) else ""
-    return end.name + (f" port {end.port}{label}" if end.port else "")
+def closing(report: Report) -> dict[Message, list[Text]]:
+    """The lists that follow the findings."""
+    return {
+        msg("For information"): [aside(own.title, own.rule) for own in report.findings if own.kind == "info"],
+        msg("Waived"): [labelled(aside(f.title, f.id), f.waived.reason) for f in report.findings if f.waived],
+        msg("Fixed since the baseline"): [entry.title for entry in report.fixed or ()],
+        NOT_CHECKED: [labelled(*gap) for gap in not_checked(report)],
+        NOTES: notes(report),
+    }
 
 
-def evidence_text(finding: Finding, most: int = 4) -> str:
-    places = [f"{evidence.file}:{evidence.line}" for evidence in finding.evidence]
-    return ", ".join(places[:most]) + " and more" * (len(places) > most)
+def aside(text: Text, remark: Text | None) -> Text:
+    return msg("{text} ({remark})", text=text, remark=remark) if remark else text
 
 
-def cable_text(vendor: str | None, part: str | None, serial: str | None, length: str | None) -> str:
-    return ", ".join(filter(None, [vendor, part and f"part {part}", serial and f"serial {serial}", length]))
+def labelled(name: Text, facts: Text) -> Message:
+    return msg("{name}: {facts}", name=name, facts=facts)
+
+
+def end_text(end: End) -> Text:
+    return port_name(end.name, end.port, end.label) if end.port else end.name
+
+
+def evidence_text(entry: Entry, most: int = 4) -> Text:
+    places = ", ".join(f"{evidence.file}:{evidence.line}" for evidence in entry.evidence[:most])
+    return msg("{places} and more", places=places) if entry.evidence[most:] else places

@@ -1,16 +1,17 @@
-"""Rules turn a fabric into faults. Each module defines its `Rule`s, and is found without being listed."""
+"""Rules turn a case into faults. Each is a module with a `RULE`, and is found without being listed."""
 
 import importlib
 import pkgutil
 from functools import cache
 
-from ibdoctor.rules.rule import AREAS, Rule
+from ibdoctor.rules.kit.rule import Rule
+from ibdoctor.view.rule import Area
 
 
 @cache
 def all_rules() -> dict[str, Rule]:
-    modules = [
-        importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)
-    ]
-    rules = [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
-    return {rule.id: rule for rule in sorted(rules, key=lambda rule: (AREAS.index(rule.area), rule.id))}
+    names = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__) if not module.ispkg]
+    rules: list[Rule] = [importlib.import_module(name).RULE for name in names]
+    return {
+        rule.id: rule for rule in sorted(rules, key=lambda rule: (list(Area).index(rule.about.area), rule.id))
+    }

@@ -1,13 +1,21 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from ibdoctor.fabric.model import Node, Port, Where
-from ibdoctor.hardware.counters import DISCARDS, WAIT
-from ibdoctor.hardware.rates import Speed
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.growth import NO_WINDOW, steady_windows, windows
-from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, identity
-from ibdoctor.words import count
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.growth import steady_windows
+from ibdoctor.domain import phrases
+from ibdoctor.domain.counters import (
+    DISCARDS,
+    WAIT,
+)
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.rates import Speed
+from ibdoctor.model.devices import Node, Port, Where
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Crowd, Fault
+from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.rule import Events, Judged, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
 _NOTICE, _SERIOUS = 0.001, 0.5  # shares of the time spent waiting
 _DISCARDS_PER_SECOND = 10
@@ -19,11 +27,9 @@ class _Stall(NamedTuple):
     where: Where
 
 
-def judge(case: Case) -> Judged | Skipped:
+def judge(case: Case) -> Verdict:
     coverage = case.fabric.coverage
-    if not coverage.seconds:
-        return Skipped(case.fabric.absent.get("counters", NO_WINDOW))
-    stalls = {port: stall for port in case.fabric.ports if windows(port) and (stall := _stall(port))}
+    stalls = {port: stall for port in case.fabric.counted if port.windows and (stall := _stall(port))}
     by_switch: dict[Node, list[Port]] = defaultdict(list)
     for port in sorted(stalls, key=lambda port: (-stalls[port].discards, -stalls[port].share)):
         by_switch[port.node].append(port)
@@ -68,37 +74,53 @@ def _fault(root: Port, ports: list[Port], stalls: dict[Port, _Stall]) -> Fault:
     stall, peer = stalls[root], root.peer
     discards = sum(stalls[port].discards for port in ports)
     if peer and not peer.node.is_switch:
-        advice = (
-            f"Look at {peer.node.host or peer.node}: a slow PCIe link, a busy host, or many senders "
-            "to one receiver"
+        host = peer.node.host or peer.node
+        advice = msg(
+            "Look at {host}: a slow PCIe link, a busy host, or many senders to one receiver", host=host
         )
     else:
-        advice = "Look at routing and job placement: more traffic wants this link than it can carry"
+        advice = msg("Look at routing and job placement: more traffic wants this link than it can carry")
     return Fault(
         "warning" if discards >= _DISCARDS_PER_SECOND or stall.share >= _SERIOUS else "info",
-        f"Congestion starts at {root}" + (f", towards {peer.node}" if peer else ""),
+        msg("Congestion starts at {port}, towards {device}", port=root, device=peer.node)
+        if peer
+        else msg("Congestion starts at {port}", port=root),
         [root, *([peer] if peer else [])],
-        f"waiting about {stall.share:.1%} of the time, {discards:,.0f} discards a second, "
-        f"{count(len(ports) - 1, 'port')} backed up behind it",
-        "little waiting and no discards",
+        msg(
+            "waiting about {share:.1%} of the time, {discards:,.0f} discards a second, {ports} backed up "
+            "behind it",
+            share=stall.share,
+            discards=discards,
+            ports=phrases.ports(len(ports) - 1),
+        ),
+        msg("little waiting and no discards"),
         [stalls[port].where for port in (root, *ports)],
-        [advice, "Congestion is about traffic, so no hardware needs touching"],
-        key=identity(root),
+        [advice, msg("Congestion is about traffic, so no hardware needs touching")],
+        key=At([root]),
         causes=[root, *([peer.node.host] if peer and peer.node.host else [])],
-        crowd=Crowd("busy", "ports are where congestion starts"),
+        crowd=Crowd("busy", msg("ports are where congestion starts")),
         weight=stall.share + discards,
     )
 
 
 RULE = Rule(
     "congestion",
-    "Link quality",
-    "Traffic backs up at a port",
-    "Growing PortXmitWait and discards are followed downstream to the port where they start. It never "
-    "blames a cable.",
-    "Two counter samples, and a topology.",
-    "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The share is "
-    "approximate: a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB.",
-    "Look at the receiving host, the routing, or where jobs are placed.",
+    Description(
+        Area.LINK_QUALITY,
+        msg("Traffic backs up at a port"),
+        msg(
+            "Growing PortXmitWait and discards are followed downstream to the port where they start. It "
+            "never blames a cable."
+        ),
+        msg("Two counter samples, and a topology."),
+        msg(
+            "`info` from 0.1% of the time spent waiting; a warning from 50%, or 10 discards a second. The "
+            "share is approximate: a tick is taken as 8 bytes, or 32 per lane on SwitchX and Switch-IB."
+        ),
+        msg("Look at the receiving host, the routing, or where jobs are placed."),
+    ),
     judge,
+    needs=[needs.counter_growth],
+    caused_by=Trait.SLOW_LINK | Trait.SLOW_HOST,
+    events=Events(r"^PM_|PORTS_COUNTERS"),
 )

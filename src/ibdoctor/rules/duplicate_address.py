@@ -1,31 +1,38 @@
 from collections import defaultdict
 
-from ibdoctor.fabric.model import Node, Port
-from ibdoctor.rules.case import NO_TOPOLOGY, Case
-from ibdoctor.rules.link_state import waiting_state
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped
-from ibdoctor.rules.sm_log import recent_errors
-from ibdoctor.words import count, listing
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.states import waiting_state
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Node, Port
+from ibdoctor.parsers import log_records
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault
+from ibdoctor.rules.kit.keys import At, Only
+from ibdoctor.rules.kit.rule import Events, Judged, Rule, Skipped, Verdict
+from ibdoctor.view.rule import Area, Description
 
-_FIX_GUID = "Unplug one of the two, and burn a GUID of its own into it with flint"
+_FIX_GUID = msg("Unplug one of the two, and burn a GUID of its own into it with flint")
 
 
-def judge(case: Case) -> Judged | Skipped:
-    fabric = case.fabric
-    faults = _same_lid(case) + _same_guid(case)
-    if not faults and not fabric.has_topology:
-        return Skipped(NO_TOPOLOGY)
-    return Judged(faults, len(fabric.nodes), len(fabric.nodes))
+def judge(case: Case) -> Verdict:
+    faults = _same_lid(case) + (_same_guid(case) or _logged_guid(case))
+    if not faults and (lack := needs.topology(case)):
+        return Skipped(lack)
+    return Judged(faults, len(case.fabric.nodes), len(case.fabric.nodes))
 
 
 def _same_lid(case: Case) -> list[Fault]:
     faults = []
     for lid, owners in case.fabric.by_lid.items():
+        if len(owners) == 1:
+            continue
         # The planes of an XDR device share a LID, and a LID from before a restart means nothing.
         subnets: dict[int | None, dict[object, Node | Port]] = defaultdict(dict)
-        for owner in owners if len(owners) > 1 else ():
+        for owner in owners:
             node = owner.node if isinstance(owner, Port) else owner
-            ports = [owner] if isinstance(owner, Port) else node.linked_ports()
+            ports = [owner] if isinstance(owner, Port) else node.linked
             if node.any_guid and any(port.peer and not waiting_state(port) for port in ports):
                 device = node if ports[0].is_plane else owner
                 subnets[owner.subnet].setdefault(
@@ -35,14 +42,14 @@ def _same_lid(case: Case) -> list[Fault]:
             faults.append(
                 Fault(
                     "critical",
-                    f"{listing(holders)} have the same LID, {lid}",
+                    msg("{devices} have the same LID, {lid}", devices=listing(holders), lid=lid),
                     holders,
-                    f"LID {lid} on {count(len(holders), 'port')}",
-                    "a LID for each",
+                    msg("LID {lid} on {ports}", lid=lid, ports=phrases.ports(len(holders))),
+                    msg("a LID for each"),
                     [holder.where for holder in holders],
                     [
-                        "Check that only one subnet manager runs",
-                        "Restart it with --reassign_lids, which interrupts traffic",
+                        msg("Check that only one subnet manager runs"),
+                        msg("Restart it with --reassign_lids, which interrupts traffic"),
                     ],
                 )
             )
@@ -51,51 +58,59 @@ def _same_lid(case: Case) -> list[Fault]:
 
 def _same_guid(case: Case) -> list[Fault]:
     by_node = defaultdict(list)
-    for port, one, other, where in case.fabric.duplicate_guids:
-        if not port.internal:
-            by_node[port.node].append((port, one, other, where))
-    faults = [
+    for clash in case.fabric.guid_clashes:
+        if not clash.port.internal:
+            by_node[clash.port.node].append(clash)
+    return [
         Fault(
             "critical",
-            f"Two devices have the GUID of {node}",
-            [node, clashes[0][1], clashes[0][2]],
-            f"{clashes[0][0]} is on both {clashes[0][1]} and {clashes[0][2]}",
-            "a GUID for each",
-            [where for *_, where in clashes],
+            msg("Two devices have the GUID of {device}", device=node),
+            [node, first.one, first.other],
+            msg("{port} is on both {one} and {other}", port=first.port, one=first.one, other=first.other),
+            msg("a GUID for each"),
+            [clash.where for clash in (first, *rest)],
             [_FIX_GUID],
-            key=node.identity,
+            key=At([node]),
         )
-        for node, clashes in by_node.items()
+        for node, (first, *rest) in by_node.items()
     ]
-    logged = [error for error in recent_errors(case) if error.record.cause == "duplicate guid"]
-    if logged and not faults:
-        total = sum(error.record.count for error in logged)
-        faults.append(
-            Fault(
-                "critical" if total > 2 else "warning",
-                f"The subnet manager found a duplicate GUID ({count(total, 'time')})",
-                list(dict.fromkeys(error.subject for error in logged if error.subject)),
-                f"last at {max(error.last for error in logged):%b %d %H:%M:%S}: {logged[0].record.text}",
-                "a GUID for each device",
-                [error.where for error in logged],
-                [
-                    "The next lines of the log give both routes; once only, it can be a cable moved during "
-                    "a sweep",
-                    _FIX_GUID,
-                ],
-                key="log",
-            )
-        )
-    return faults
+
+
+def _logged_guid(case: Case) -> list[Fault]:
+    logged = [error for error in case.recent_errors if error.record.cause is log_records.Cause.DUPLICATE_GUID]
+    if not logged:
+        return []
+    total, last = sum(error.record.entries for error in logged), max(error.last for error in logged)
+    fault = Fault(
+        "critical" if total > 2 else "warning",
+        msg("The subnet manager found a duplicate GUID ({times})", times=phrases.times(total)),
+        list(dict.fromkeys(error.subject for error in logged if error.subject)),
+        msg("last at {time:%b %d %H:%M:%S}: {entry}", time=last, entry=logged[0].record.text),
+        msg("a GUID for each device"),
+        [error.where for error in logged],
+        [
+            msg(
+                "The next lines of the log give both routes; once only, it can be a cable moved during a "
+                "sweep"
+            ),
+            _FIX_GUID,
+        ],
+        key=Only("log"),
+    )
+    return [fault]
 
 
 RULE = Rule(
     "duplicate-address",
-    "Subnet manager",
-    "Two devices have the same GUID or LID",
-    "Traffic for one reaches the other, and the subnet manager may stop sweeping.",
-    "Any topology, or opensm.log.",
-    "Within one subnet. LIDs 0 and 65535 mean that none is assigned, and are no duplicates.",
-    "Give one device a new GUID, or let a single subnet manager reassign the LIDs.",
+    Description(
+        Area.SUBNET_MANAGER,
+        msg("Two devices have the same GUID or LID"),
+        msg("Traffic for one reaches the other, and the subnet manager may stop sweeping."),
+        msg("Any topology, or opensm.log."),
+        msg("Within one subnet. LIDs 0 and 65535 mean that none is assigned, and are no duplicates."),
+        msg("Give one device a new GUID, or let a single subnet manager reassign the LIDs."),
+    ),
     judge,
+    urgency=30,
+    events=Events("DUPLICATED"),
 )

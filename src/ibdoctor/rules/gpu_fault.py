@@ -1,126 +1,153 @@
 from collections import defaultdict
+from collections.abc import Sequence
 
-from ibdoctor.fabric.model import Host, Where
-from ibdoctor.hardware.xids import UNKNOWN_XID, XIDS
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.domain.phrases import clauses, listing
+from ibdoctor.domain.xids import UNKNOWN_XID, XIDS, Blame
+from ibdoctor.model.devices import Host, Where
 from ibdoctor.parsers.records import GpuRecord
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.rule import RANK, Fault, Judged, Rule, Severity, Skipped
-from ibdoctor.words import listing
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit.fault import RANK, Fault, worst
+from ibdoctor.rules.kit.keys import Part
+from ibdoctor.rules.kit.problems import Problem, steps_for
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
-_Problem = tuple[Severity, str, str, Where]
-_Samples = list[tuple[GpuRecord, Where]]
+_Samples = Sequence[tuple[GpuRecord, Where]]
 
-_DIAGNOSE = (
+_DIAGNOSE = msg(
     "Drain the host, reset the GPU and run `dcgmi diag -r 3`; replace the GPU if it fails or this recurs"
 )
-_COOLING = "Check the host's fans, airflow and inlet temperature"
-_XID_BLAME: dict[str, tuple[Severity, str]] = {
-    "hardware": ("critical", _DIAGNOSE),
-    "either": (
+_WATCH = msg("Nothing to do unless there are more")
+_HOT = Problem(
+    "warning", msg("thermal throttling"), msg("Check the host's fans, airflow and inlet temperature")
+)
+_XID_BLAME: dict[Blame, tuple[Severity, Message]] = {
+    Blame.HARDWARE: ("critical", _DIAGNOSE),
+    Blame.EITHER: (
         "warning",
-        "Read the kernel log around the XID; if it recurs with other jobs, run `dcgmi diag -r 3`",
+        msg("Read the kernel log around the XID; if it recurs with other jobs, run `dcgmi diag -r 3`"),
     ),
-    "application": ("info", "Tell the job's owner: this is an application error, not a hardware fault"),
-}
-# Metrics that are bad whenever they are above zero, and those that are bad when they grow.
-_FLAGS: dict[str, tuple[Severity, str, str]] = {
-    "ROW_REMAP_FAILURE": ("critical", "a failed row remap", "Replace the GPU"),
-    "RETIRED_PENDING": ("warning", "memory pages waiting to be retired", "Reset the GPU when its job ends"),
-    "RETIRED_DBE": ("warning", "pages retired after double-bit errors", _DIAGNOSE),
-    "ECC_DBE_VOL_TOTAL": ("critical", "double-bit ECC errors", _DIAGNOSE),
-    "UNCORRECTABLE_REMAPPED_ROWS": (
+    Blame.APPLICATION: (
         "info",
-        "rows remapped after uncorrectable errors",
-        "Nothing to do unless there are more",
-    ),
-    "RETIRED_SBE": ("info", "pages retired after single-bit errors", "Nothing to do unless there are more"),
-    "CLOCK_EVENTS_COUNT:hw_thermal": ("warning", "thermal throttling", _COOLING),
-    "CLOCK_EVENTS_COUNT:sw_thermal": ("warning", "thermal throttling", _COOLING),
-    "CLOCK_EVENTS_COUNT:hw_power_brake": (
-        "warning",
-        "power-brake throttling",
-        "Check the host's power supplies and feeds",
+        msg("Tell the job's owner: this is an application error, not a hardware fault"),
     ),
 }
-_GROWING: dict[str, tuple[int, str, str]] = {
-    "PCIE_REPLAY_COUNTER": (3, "growing PCIe replays", "Power the host off and reseat the GPU and its riser"),
-    "THERMAL_VIOLATION": (1, "thermal throttling", _COOLING),
+# Metrics that are bad whenever they are above zero, and those that are bad when they grow by so much.
+_FLAGS = {
+    "ROW_REMAP_FAILURE": Problem("critical", msg("a failed row remap"), msg("Replace the GPU")),
+    "RETIRED_PENDING": Problem(
+        "warning", msg("memory pages waiting to be retired"), msg("Reset the GPU when its job ends")
+    ),
+    "RETIRED_DBE": Problem("warning", msg("pages retired after double-bit errors"), _DIAGNOSE),
+    "ECC_DBE_VOL_TOTAL": Problem("critical", msg("double-bit ECC errors"), _DIAGNOSE),
+    "UNCORRECTABLE_REMAPPED_ROWS": Problem("info", msg("rows remapped after uncorrectable errors"), _WATCH),
+    "RETIRED_SBE": Problem("info", msg("pages retired after single-bit errors"), _WATCH),
+    "CLOCK_EVENTS_COUNT:hw_thermal": _HOT,
+    "CLOCK_EVENTS_COUNT:sw_thermal": _HOT,
+    "CLOCK_EVENTS_COUNT:hw_power_brake": Problem(
+        "warning", msg("power-brake throttling"), msg("Check the host's power supplies and feeds")
+    ),
+}
+_GROWING = {
+    "PCIE_REPLAY_COUNTER": (
+        3,
+        Problem(
+            "warning", msg("growing PCIe replays"), msg("Power the host off and reseat the GPU and its riser")
+        ),
+    ),
+    "THERMAL_VIOLATION": (1, _HOT),
 }
 
 
-def judge(case: Case) -> Judged | Skipped:
+def _gpu_metrics(case: Case) -> Text | None:
+    lack = msg("no GPU data: scan with --prometheus, or add dcgm-exporter's metrics page")
+    return None if any(host.gpus for host in case.fabric.hosts.values()) else lack
+
+
+def judge(case: Case) -> Verdict:
     gpus = [
         (host, gpu, samples)
         for host in case.fabric.hosts.values()
         for gpu, samples in sorted(host.gpus.items())
     ]
-    if not gpus:
-        return Skipped("no GPU data: scan with --prometheus, or add dcgm-exporter's metrics page")
-    faults = [_fault(host, gpu, problems) for host, gpu, samples in gpus if (problems := _problems(samples))]
+    faults = [fault for gpu in gpus if (fault := _fault(*gpu))]
     telling = ("XID_ERRORS", *_FLAGS, *_GROWING)
     judged = sum(any(record.metric.startswith(telling) for record, _ in samples) for *_, samples in gpus)
+    if not judged:
+        return Skipped(msg("the GPU metrics include no XID, memory or PCIe errors"), (), 0, len(gpus))
+    return Judged(faults, judged, len(gpus))
+
+
+def _xid(record: GpuRecord) -> int:
+    """The plain metric holds the last code; the others count one code each."""
+    if record.metric == "XID_ERRORS":
+        return int(record.value)
+    code = record.metric.partition(":")[2]
     return (
-        Judged(faults, judged, len(gpus))
-        if judged
-        else Skipped("the GPU metrics include no XID, memory or PCIe errors", (), 0, len(gpus))
+        int(code)
+        if record.metric.startswith("XID") and record.value and code[:9].isdecimal() and len(code) < 9
+        else 0
     )
 
 
-def _problems(samples: _Samples) -> list[_Problem]:
-    series: dict[str, _Samples] = defaultdict(list)
+def _problem(first: GpuRecord, last: GpuRecord) -> Problem | None:
+    grew = last.value - first.value
+    if code := _xid(last):
+        xid = XIDS.get(code, UNKNOWN_XID)
+        severity, step = _XID_BLAME[xid.blames]
+        return Problem(severity, msg("XID {code} ({meaning})", code=code, meaning=xid.meaning), step)
+    if (flag := _FLAGS.get(last.metric)) and last.value:
+        return flag._replace(severity=worst(flag.severity, "warning")) if grew > 0 else flag
+    enough, problem = _GROWING.get(last.metric, (0, None))
+    return problem if grew >= enough else None
+
+
+def _fault(host: Host, gpu: str, samples: _Samples) -> Fault | None:
+    series = defaultdict(list)
     for record, where in sorted(samples, key=lambda pair: pair[0].time.timestamp() if pair[0].time else 0):
         series[record.metric].append((record, where))
-    problems: list[_Problem] = []
-    for metric, points in series.items():
-        (first, _), (last, where) = points[0], points[-1]
-        grew = last.value - first.value
-        # The plain metric holds the last code; the others count one code each.
-        code = (
-            last.value
-            if metric == "XID_ERRORS"
-            else metric.partition(":")[2]
-            if metric.startswith("XID") and last.value
-            else 0
-        )
-        if code and str(code).replace(".", "", 1).isdecimal() and (number := int(float(code))):
-            xid = XIDS.get(number, UNKNOWN_XID)
-            severity, step = _XID_BLAME[xid.blames]
-            problems.append((severity, f"XID {number} ({xid.meaning})", step, where))
-        elif metric in _FLAGS and last.value:
-            severity, words, step = _FLAGS[metric]
-            problems.append(("warning" if grew > 0 and severity == "info" else severity, words, step, where))
-        elif metric in _GROWING and grew >= _GROWING[metric][0]:
-            problems.append(("warning", *_GROWING[metric][1:], where))
-    return sorted(
-        {problem[1]: problem for problem in problems}.values(), key=lambda problem: RANK[problem[0]]
-    )
-
-
-def _fault(host: Host, gpu: str, problems: list[_Problem]) -> Fault:
-    severity, first, _, _ = problems[0]
-    words = listing((text for _, text, _, _ in problems), 8)
+    found = {
+        problem.what: (problem, own[-1][1])
+        for own in series.values()
+        if (problem := _problem(own[0][0], own[-1][0]))
+    }
+    if not found:
+        return None
+    problems = sorted((problem for problem, _ in found.values()), key=lambda problem: RANK[problem.severity])
+    has_xid = any(_xid(own[-1][0]) for own in series.values())
     return Fault(
-        severity,
-        f"GPU {gpu} in {host} has {first}",
+        problems[0].severity,
+        msg("GPU {gpu} in {host} has {problem}", gpu=gpu, host=host, problem=problems[0].what),
         [host],
-        words + ("; the exporter keeps showing an XID after the GPU has recovered" if "XID" in words else ""),
-        "no errors",
-        [where for *_, where in problems],
-        list(dict.fromkeys(step for _, _, step, _ in problems)),
-        key=f"{host.key} gpu {gpu}",
+        clauses(
+            listing((problem.what for problem in problems), 8),
+            msg("the exporter keeps showing an XID after the GPU has recovered") if has_xid else None,
+        ),
+        msg("no errors"),
+        [where for _, where in found.values()],
+        steps_for(problems),
+        key=Part(host, f"gpu {gpu}"),
     )
 
 
 RULE = Rule(
     "gpu-fault",
-    "Host",
-    "A GPU reports a fault",
-    "A sick GPU stalls a whole collective job, and is easily taken for a slow network.",
-    "dcgm-exporter's metrics, from Prometheus or a saved page.",
-    "Hardware XIDs, double-bit errors and failed row remaps are critical. Growing PCIe replays, thermal and "
-    "power-brake throttling, retired pages and unclear XIDs are warnings. Application XIDs are `info`. "
-    "Ordinary power capping is normal.",
-    "Drain the host, reset the GPU and run `dcgmi diag`.",
+    Description(
+        Area.HOST,
+        msg("A GPU reports a fault"),
+        msg("A sick GPU stalls a whole collective job, and is easily taken for a slow network."),
+        msg("dcgm-exporter's metrics, from Prometheus or a saved page."),
+        msg(
+            "Hardware XIDs, double-bit errors and failed row remaps are critical. Growing PCIe replays, "
+            "thermal and power-brake throttling, retired pages and unclear XIDs are warnings. Application "
+            "XIDs are `info`. Ordinary power capping is normal."
+        ),
+        msg("Drain the host, reset the GPU and run `dcgmi diag`."),
+        "dcgmi diag -r 3",
+    ),
     judge,
-    "dcgmi diag -r 3",
+    needs=[_gpu_metrics],
+    traits=Trait.SICK_GPU | Trait.DRAINS_HOST,
 )

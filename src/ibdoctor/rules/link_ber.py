@@ -1,73 +1,68 @@
 from statistics import mode
 
+from ibdoctor.analysis.ber import KINDS, limits_of, near_a_limit
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.growth import FEWEST_EVENTS, steady_windows
 from ibdoctor.config import Ber
-from ibdoctor.fabric.model import Port
-from ibdoctor.hardware.ber import Limits, limits_for
-from ibdoctor.hardware.counters import SYMBOL, is_saturated
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.growth import FEWEST_EVENTS, steady_windows
-from ibdoctor.rules.repairs import link_steps
-from ibdoctor.rules.rule import RANK, Fault, Judged, Measure, Rule, Severity, Skipped, between
-from ibdoctor.words import count, duration
+from ibdoctor.domain.ber import KIND_NAMES, Limits, Measure
+from ibdoctor.domain.counters import SYMBOL, amount, is_saturated
+from ibdoctor.domain.message import Message, joined, msg
+from ibdoctor.domain.phrases import duration, within
+from ibdoctor.model.devices import Port, Where
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit.fault import RANK, Fault, between
+from ibdoctor.rules.kit.repairs import LED_TROUBLE, link_steps
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
-_NO_DATA = "BER not measured: run ibdiagnet --get_phy_info or mlxlink -c, or take two counter samples"
+_NO_DATA = msg("BER not measured: run ibdiagnet --get_phy_info or mlxlink -c, or take two counter samples")
+_USEFUL_PROOF = 3e-12  # a window that proves less cannot tell a link from one at the limit of any speed
 
 
-def judge(case: Case) -> Judged | Skipped:
+def judge(case: Case) -> Verdict:
     fabric, coverage = case.fabric, case.fabric.coverage
-    read = dict.fromkeys(port.ends()[0] for port in fabric.ports if port.ber)
-    grown = dict.fromkeys(port.ends()[0] for port in fabric.ports if port.counters and port.counters.windows)
-    faults = [fault for port in read | grown if (fault := _worst(port, case.config.ber))]
-    rates = [port.rate.gbps for port in fabric.cables if port.rate]
+    measured = [port for port in fabric.ports if port.ber]
+    read = {port.ends[0] for port in measured}
+    suspects = [*near_a_limit(measured, case.config.ber), *(port for port in fabric.counted if port.windows)]
+    faults = [
+        fault
+        for port in dict.fromkeys(p.ends[0] for p in suspects)
+        if (fault := _worst(port, case.config.ber))
+    ]
     total = max(len(fabric.cables), len(read))
-    if read and 2 * len(read) >= total:
-        return Judged(faults, len(read), total)
-    if not (coverage.seconds and rates):
+    rates = [port.rate for port in fabric.cables if port.rate] if coverage.seconds else []
+    if 2 * len(read) >= total or not (coverage.seconds and rates):
         return Judged(faults, len(read), total) if read else Skipped(fabric.absent.get("counters", _NO_DATA))
     # No errors in a window of n bits shows, with 95% confidence, a BER under 3/n.
-    proven = FEWEST_EVENTS / (mode(rates) * 1e9 * coverage.seconds)
-    note = (
-        f"estimated from symbol errors: {duration(coverage.seconds)} without one proves a BER under "
-        f"{proven:.0e}, no better"
+    proven = FEWEST_EVENTS / (mode(rates).gbps * 1e9 * coverage.seconds)
+    note = msg(
+        "estimated from symbol errors: {duration} without one proves a BER under {ber:.0e}, no better",
+        duration=duration(coverage.seconds),
+        ber=proven,
     )
-    if proven > 3e-12 and not faults and not read:
+    if proven > _USEFUL_PROOF and not faults and not read:
         return Skipped(
-            f"BER not measured, and only {note}; run ibdiagnet --get_phy_info, or use a longer --interval"
+            msg(
+                "BER not measured, and only {estimate}; run ibdiagnet --get_phy_info, or use a longer "
+                "--interval",
+                estimate=note,
+            )
         )
-    stuck = {
-        p.ends()[0]
-        for p in fabric.ports
-        if p.counters and is_saturated(SYMBOL, p.counters.totals.get(SYMBOL, 0))
-    }
-    judged = min(len(rates), coverage.window_ports) - len(stuck - set(read))
+    stuck = {port.ends[0] for port in fabric.counted if is_saturated(SYMBOL, port.total(SYMBOL))}
+    judged = min(len(rates), coverage.window_ports) - len(stuck - read)
     return Judged(faults, max(judged, len(faults)), total, note)
-
-
-def _limits(port: Port, config: Ber) -> Limits:
-    record = port.ber[0] if port.ber else None
-    rate = (record and record.rate) or port.rate
-    fec = port.fec if record is None or record.fec is None else record.fec
-    model = port.node.model
-    copper = port.module[0].copper if port.module else None
-    limits = limits_for(rate.speed if rate else None, fec, model.process_nm if model else None, copper)
-    return Limits(
-        config.raw or limits.raw,
-        config.effective or limits.effective,
-        config.symbol or limits.symbol,
-        limits.published,
-    )
 
 
 def _worst(port: Port, config: Ber) -> Fault | None:
     faults = [
-        fault for end in port.ends() for fault in (_measured(end, config), _estimated(end, config)) if fault
+        fault for end in port.ends for fault in (_measured(end, config), _estimated(end, config)) if fault
     ]
     return min(faults, key=lambda fault: (RANK[fault.severity], -fault.weight), default=None)
 
 
 def _severity(measure: Measure, limits: Limits) -> Severity:
     over = measure.value > measure.limit
-    if measure.what == "raw":  # FEC still corrects these: the link has lost its margin, not data
+    if measure.kind == "raw":  # FEC still corrects these: the link has lost its margin, not data
         return "warning" if over else "info"
     return "critical" if over and limits.published else "warning"
 
@@ -75,68 +70,92 @@ def _severity(measure: Measure, limits: Limits) -> Severity:
 def _measured(port: Port, config: Ber) -> Fault | None:
     if port.ber is None:
         return None
-    (record, where), limits = port.ber, _limits(port, config)
-    readings = zip(
-        ("raw", "effective", "symbol"), (record.raw, record.effective, record.symbol), limits, strict=False
-    )
-    measures = [Measure(what, value, limit) for what, value, limit in readings if value is not None and limit]
+    (record, where), limits = port.ber, limits_of(port, config)
+    readings = zip(KINDS, (record.raw, record.effective, record.symbol), limits, strict=False)
+    measures = [Measure(kind, value, limit) for kind, value, limit in readings if value is not None and limit]
     high = [measure for measure in measures if measure.value > measure.limit / 2]
     if not high:
         return None
     measure = min(high, key=lambda m: (RANK[_severity(m, limits)], -m.value / m.limit))
-    parts = [f"{m.what} {m.value:.0e}" if m.value else f"no {m.what} errors" for m in measures]
-    fault = _fault(port, measure, _severity(measure, limits), f"{', '.join(parts)}, at {port}")
-    fault.evidence, fault.ber = [where], measures
-    return fault
+    parts = joined(
+        msg("{kind} {ber:.0e}", kind=KIND_NAMES[kind], ber=value)
+        if value
+        else msg("no {kind} errors", kind=KIND_NAMES[kind])
+        for kind, value, _ in measures
+    )
+    observed = msg("{readings}, at {port}", readings=parts, port=port)
+    return _fault(port, measure, limits, observed, where)._replace(ber=measures)
 
 
 def _estimated(port: Port, config: Ber) -> Fault | None:
-    limits = _limits(port, config)
     for window in steady_windows(port):
         errors = window.growth.get(SYMBOL, 0)
         if port.rate and window.seconds and errors >= FEWEST_EVENTS:
+            limits = limits_of(port, config)
             measure = Measure("symbol", errors / (port.rate.gbps * 1e9 * window.seconds), limits.symbol)
             if measure.value > measure.limit / 2:
-                observed = (
-                    f"about {measure.value:.0e}: {count(errors, 'symbol error')} in "
-                    f"{duration(window.seconds)}, at {port}"
+                observed = msg(
+                    "about {ber:.0e}: {errors} {within}, at {port}",
+                    ber=measure.value,
+                    errors=amount(SYMBOL, errors),
+                    within=within(window.seconds),
+                    port=port,
                 )
-                fault = _fault(port, measure, _severity(measure, limits), observed)
-                fault.evidence, fault.ber = [window.where], [measure]
-                return fault
+                return _fault(port, measure, limits, observed, window.where)
     return None
 
 
-def _fault(port: Port, measure: Measure, severity: Severity, observed: str) -> Fault:
-    position = "over" if measure.value > measure.limit else "close to"
+def _fault(port: Port, measure: Measure, limits: Limits, observed: Message, where: Where) -> Fault:
+    kind, value, limit = measure
+    reading = {"raw": msg("a raw BER"), "effective": msg("an effective BER"), "symbol": msg("a symbol BER")}[
+        kind
+    ]
     return Fault(
-        severity,
-        f"{between(port)} has {'an' if measure.what == 'effective' else 'a'} {measure.what} BER of "
-        f"{measure.value:.0e}, {position} the limit of {measure.limit:.0e}",
-        port.ends(),
+        _severity(measure, limits),
+        msg(
+            "{link} has {reading} of {ber:.0e}, {position} the limit of {limit:.0e}",
+            link=between(port),
+            reading=reading,
+            ber=value,
+            position=msg("over") if value > limit else msg("close to"),
+            limit=limit,
+        ),
+        port.ends,
         observed,
-        f"{measure.what} BER under {measure.limit:.0e}",
-        [],
+        msg("{kind} BER under {limit:.0e}", kind=KIND_NAMES[kind], limit=limit),
+        [where],
         link_steps(port),
         on_cable=True,
-        weight=measure.value / measure.limit,
+        weight=value / limit,
+        ber=[measure],
     )
 
 
 RULE = Rule(
     "link-ber",
-    "Link quality",
-    "A link's bit error rate is too high",
-    "Raw BER is before FEC, effective BER is what FEC leaves, and symbol BER is what applications feel. "
-    "Without a reading, symbol BER is estimated from counter growth. A lifetime count is never turned into "
-    "a BER.",
-    "ibdiagnet2.net_dump_ext, PHY_DB16 in db_csv, mlxlink -c, or two counter samples.",
-    "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, the most "
-    "lenient row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical over the "
-    "limit and a warning over half of it; raw BER is a warning and `info`. XDR has no published limits, so "
-    "it only ever warns, at 1e-11 effective and 1e-12 symbol. `[ber]` overrides each. An estimate needs 3 "
-    "errors.",
-    "Clean and reseat both ends, cross-test, then replace the cable.",
+    Description(
+        Area.LINK_QUALITY,
+        msg("A link's bit error rate is too high"),
+        msg(
+            "Raw BER is before FEC, effective BER is what FEC leaves, and symbol BER is what applications "
+            "feel. Without a reading, symbol BER is estimated from counter growth. A lifetime count is never "
+            "turned into a BER."
+        ),
+        msg("ibdiagnet2.net_dump_ext, PHY_DB16 in db_csv, mlxlink -c, or two counter samples."),
+        msg(
+            "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, the "
+            "most lenient row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical "
+            "over the limit and a warning over half of it; raw BER is a warning and `info`. XDR has no "
+            "published limits, so it only ever warns, at 1e-11 effective and 1e-12 symbol. `[ber]` overrides "
+            "each. An estimate needs 3 errors."
+        ),
+        msg("Clean and reseat both ends, cross-test, then replace the cable."),
+        "ibdoctor scan --interval 600",
+    ),
     judge,
-    "ibdoctor scan --interval 600",
+    traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.CORRUPTS,
+    precedence=100,
+    acceptance=(Question.STABILITY, Bearing.NEEDED),
+    events=Events(r"BER|^PM_|PORTS_COUNTERS"),
+    led=LED_TROUBLE,
 )

@@ -1,10 +1,8 @@
 from collections import Counter, defaultdict
 
-from ibdoctor.fabric.model import Port
-from ibdoctor.fabric.rails import family
-from ibdoctor.hardware.rates import NOMINAL_RATES, Rate, State
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.expected_rate import (
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.rates import (
+    CONFIGURED,
     Expectation,
     Expectations,
     configured,
@@ -12,36 +10,51 @@ from ibdoctor.rules.expected_rate import (
     host_family,
     host_role,
 )
-from ibdoctor.rules.repairs import link_steps
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, between, toml
-from ibdoctor.words import count
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, msg
+from ibdoctor.domain.names import family
+from ibdoctor.domain.rates import NOMINAL_RATES, Rate, State
+from ibdoctor.model.devices import Port
+from ibdoctor.rules.kit.fault import Fault, between, toml
+from ibdoctor.rules.kit.keys import Category, Released
+from ibdoctor.rules.kit.repairs import (
+    CABLE_REPAIR,
+    link_steps,
+)
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
 
-def judge(case: Case) -> Judged | Skipped:
-    cables = [port for port in case.fabric.cables if not port.node.is_virtual]
+def judge(case: Case) -> Verdict:
+    fabric = case.fabric
+    cables = [port for port in fabric.cables if port.peer or not port.node.is_virtual]
     rated = [port for port in cables if port.rate]
     totals = {port: gbps for port in cables if not port.rate and (gbps := _host_total(port))}
     if not rated and not totals:
-        return Skipped("no link rates: run iblinkinfo")
-    expectations = Expectations(case, rated)
-    slow = {port: found for port in rated if port.rate and (found := expectations.of(port, port.rate))}
+        return Skipped(msg("no link rates: run iblinkinfo"))
+    expectations = Expectations(rated, case.config.links, fabric, case.baseline)
+    slow = expectations.slow_links()
     faults = _classes(slow, expectations)
     faults += [_one_link(port, found) for port, found in slow.items()]
     flagged = {port for fault in faults for port in fault.ports}
-    faults += [fault for port in rated if port not in flagged and (fault := _host_disagrees(port))]
-    faults += _slow_totals(totals, case)
+    seen_twice = (port for port in rated if port.ends[-1].host_view and port not in flagged)
+    faults += [*filter(None, map(_host_disagrees, seen_twice)), *_slow_totals(totals, case)]
     return Judged(faults, len(rated) + len(totals), len(cables))
+
+
+def _because(rate: str, reason: Message) -> Message:
+    return msg("{rate}: {reason}", rate=rate, reason=reason)
 
 
 def _one_link(port: Port, wanted: Expectation) -> Fault:
     assert port.rate
     return Fault(
         "critical" if wanted.certain else "warning",
-        f"{between(port)} runs at {port.rate}, not {wanted.rate}",
-        port.ends(),
+        msg("{link} runs at {rate}, not {wanted}", link=between(port), rate=port.rate, wanted=wanted.rate),
+        port.ends,
         port.rate.in_full(),
-        f"{wanted.rate.in_full()}: {wanted.reason}",
-        [end.where for end in port.ends()],
+        _because(wanted.rate.in_full(), wanted.reason),
+        [end.where for end in port.ends],
         link_steps(port),
         accept=toml("[[links]]", node=port.node.title, ports=[port.number], rate=str(port.rate)),
         on_cable=True,
@@ -54,35 +67,48 @@ def _classes(slow: dict[Port, Expectation], expectations: Expectations) -> list[
     for grouping in (devices, host_family, host_role):
         groups = defaultdict(list)
         for port in slow:
-            if grouping is devices or port.ends()[-1].node.host:  # nameless hosts are no family
+            if grouping is devices or port.ends[-1].node.host:  # nameless hosts are no family
                 groups[grouping(port), port.rate].append(port)
         for (key, rate), ports in groups.items():
             size = expectations.rates(ports[0], grouping).total()
             if rate and 4 * len(ports) >= 3 * size and (len(ports) >= 3 or len(ports) == size > 1):
-                faults.append(_one_class(ports, rate, slow[ports[0]], repr(key[1:])))
+                faults.append(_one_class(ports, rate, slow[ports[0]], key[1:]))
                 for port in ports:
                     del slow[port]
     return faults
 
 
-def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, key: str) -> Fault:
-    far = [port.ends()[-1].node for port in ports]
+def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, likeness: tuple[object, ...]) -> Fault:
+    far = [port.ends[-1].node for port in ports]
     families = {family(node.name) for node in far}
     pattern = families.pop().replace("#", "*") if len(families) == 1 else "*"
-    kind = "between switches" if far[0].is_switch else "to hosts" if pattern == "*" else f"to {pattern}"
+    to_hosts = msg("to hosts") if pattern == "*" else msg("to {hosts}", hosts=pattern)
+    # The first release hashed the device ids and the PSID, which only some formats give.
+    has_psid = not far[0].is_switch
+    spellings = [likeness, (*likeness[:4], *[None] * has_psid, *likeness[4 + has_psid :])]
+    spellings.append((*likeness[:2], 0, 0, *spellings[1][4:]))
     return Fault(
         "warning",
-        f"{count(len(ports), 'link')} {kind} run at {rate}, not {wanted.rate}",
-        [end for port in ports for end in port.ends()],
+        msg(
+            "{links} {between} run at {rate}, not {wanted}",
+            links=phrases.links(len(ports)),
+            between=msg("between switches") if far[0].is_switch else to_hosts,
+            rate=rate,
+            wanted=wanted.rate,
+        ),
+        [end for port in ports for end in port.ends],
         rate.in_full(),
-        f"{wanted.rate.in_full()}: {wanted.reason}",
+        _because(wanted.rate.in_full(), wanted.reason),
         [port.where for port in ports],
         [
-            "A whole class is slow, which points at the cable type or a port setting and not at one bad "
-            "cable",
-            "Check the cables' part number, and the speeds that both ends enable",
+            msg(
+                "A whole class is slow, which points at the cable type or a port setting and not at one bad "
+                "cable"
+            ),
+            msg("Check the cables' part number, and the speeds that both ends enable"),
         ],
-        key=key,
+        key=Category(["trunks" if far[0].is_switch else "hosts", rate.lanes, rate.speed.name]),
+        former_keys=[Released(repr(spelling)) for spelling in dict.fromkeys(spellings)],
         accept=toml("[[links]]", node=pattern, rate=str(rate)),
     )
 
@@ -97,7 +123,7 @@ def _host_total(port: Port) -> float | None:
 
 
 def _host_disagrees(port: Port) -> Fault | None:
-    card = port.ends()[-1]
+    card = port.ends[-1]
     gbps = _host_total(card)
     if (
         not (port.rate and port.peer and card.host_view and gbps)
@@ -108,13 +134,13 @@ def _host_disagrees(port: Port) -> Fault | None:
     seen = card.host_view[0].rate or f"{gbps:g} Gb/s"
     return Fault(
         "warning",
-        f"{between(port)}: the host sees {seen}, the fabric {port.rate}",
-        port.ends(),
-        f"{seen} on the host",
-        f"{port.rate.in_full()}, as the fabric reports",
+        msg("{link}: the host sees {seen}, the fabric {rate}", link=between(port), seen=seen, rate=port.rate),
+        port.ends,
+        msg("{rate} on the host", rate=seen),
+        msg("{rate}, as the fabric reports", rate=port.rate.in_full()),
         [card.host_view[1], port.where],
         [
-            "Scan again: if the two views still differ or keep changing, the link is retraining",
+            msg("Scan again: if the two views still differ or keep changing, the link is retraining"),
             *link_steps(port),
         ],
         on_cable=True,
@@ -140,10 +166,10 @@ def _slow_totals(totals: dict[Port, float], case: Case) -> list[Fault]:
             faults.append(
                 Fault(
                     "critical" if stated or 2 * gbps < usual else "warning",
-                    f"{port} runs at {gbps:g} Gb/s, not {usual:g}",
+                    msg("{port} runs at {gbps:g} Gb/s, not {wanted:g}", port=port, gbps=gbps, wanted=usual),
                     [port],
                     f"{gbps:g} Gb/s",
-                    f"{usual:g} Gb/s: {'the config says so' if stated else 'like adapters run at that'}",
+                    _because(f"{usual:g} Gb/s", CONFIGURED if stated else msg("like adapters run at that")),
                     [port.where],
                     link_steps(port),
                     on_cable=True,
@@ -154,15 +180,26 @@ def _slow_totals(totals: dict[Port, float], case: Case) -> list[Fault]:
 
 RULE = Rule(
     "link-degraded",
-    "Link state",
-    "A link runs below its speed or width",
-    "The link is up but carries less than it should, and every job that crosses it slows to its pace.",
-    "iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics).",
-    "What a link should do comes from `[[links]]` in the config, else the baseline, else what both ends "
-    "enable, else iblinkinfo's hint and the device models, else like links. A 2X link among 4X links of the "
-    "same devices is a fault; a whole class of 2X links, split ports and XDR planes are designs. A whole "
-    "class below its speed is one warning. So is a host whose own view differs from the switch's.",
-    "Reseat both ends, cross-test, then replace the cable.",
+    Description(
+        Area.LINK_STATE,
+        msg("A link runs below its speed or width"),
+        msg(
+            "The link is up but carries less than it should, and every job that crosses it slows to its pace."
+        ),
+        msg("iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics)."),
+        msg(
+            "What a link should do comes from `[[links]]` in the config, else the baseline, else what both "
+            "ends enable, else iblinkinfo's hint and the device models, else like links. A 2X link among 4X "
+            "links of the same devices is a fault; a whole class of 2X links, split ports and XDR planes are "
+            "designs. A whole class below its speed is one warning. So is a host whose own view differs "
+            "from the switch's."
+        ),
+        CABLE_REPAIR,
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.SLOW_LINK,
+    precedence=80,
+    acceptance=(Question.LINKS, Bearing.NEEDED),
+    events=Events("SPEED|WIDTH", "SPEED|WIDTH"),
 )

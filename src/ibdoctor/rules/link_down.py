@@ -1,57 +1,64 @@
-from ibdoctor.fabric.model import Port, Where
-from ibdoctor.fabric.rails import ShortHost
-from ibdoctor.fabric.timeline import LinkChange
-from ibdoctor.hardware.counters import DOWNED
-from ibdoctor.hardware.rates import Phys, State
-from ibdoctor.parsers.records import Change
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.expected_rate import configured
-from ibdoctor.rules.link_state import NO_STATES, card_has_other_link, is_unsplit_half, states
-from ibdoctor.rules.repairs import CABLE, link_steps
-from ibdoctor.rules.rule import Fault, Judged, Rule, Severity, Skipped, Subject, identity, toml
-from ibdoctor.words import count, listing
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.rails import ShortHost
+from ibdoctor.analysis.rates import configured
+from ibdoctor.analysis.states import is_unsplit_half, states
+from ibdoctor.domain import phrases
+from ibdoctor.domain.counters import DOWNED
+from ibdoctor.domain.message import Message, Text, msg, plural
+from ibdoctor.domain.phrases import cable, clauses, listing
+from ibdoctor.domain.rates import Phys, State
+from ibdoctor.model.devices import Port, Subject, Where
+from ibdoctor.model.snapshot import LinkChange
+from ibdoctor.parsers.log_records import Change
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, between, toml
+from ibdoctor.rules.kit.keys import At, Only, Part, Released
+from ibdoctor.rules.kit.repairs import CABLE, LED_OFF, link_steps
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
-_CHECK_POWER = "Check that the device at the far end has power and that the cable is plugged in at both ends"
+_CHECK_POWER = msg(
+    "Check that the device at the far end has power and that the cable is plugged in at both ends"
+)
+_AFTER_WRONG_CABLES = 70  # a wrong cable leaves its right port empty, which is no second fault
 
 
-def judge(case: Case) -> Judged | Skipped:
-    ports = [port for port in case.fabric.ports if states(port)]
+def judge(case: Case) -> Verdict:
     faults = _gone_cables(case) + _short_hosts(case)
-    if not ports and not faults and not (case.baseline and case.is_whole):
-        return NO_STATES
+    if not faults and not (case.baseline and case.is_whole) and (lack := needs.port_states(case)):
+        return Skipped(lack)
     named = {port for fault in faults for port in fault.ports}
-    went_down = {port for port, change in _last_changes(case).items() if change.change is Change.PORT_DOWN}
+    changes = _last_changes(case)
     unused = []
-    for port in ports:
+    for port in case.states.unusual:
         if port in named or not _is_down(port) or is_unsplit_half(port):
             continue
         if not port.node.is_switch:
-            faults.append(_adapter_port(port))
-        elif sign := _sign_of_a_cable(port, case, went_down):
-            faults.append(_down(sign[0], (port,), f"a link: {sign[1]}", [port.where]))
+            faults.append(_adapter_port(port, case))
+        elif sign := _sign_of_a_cable(port, case, changes.get(port)):
+            faults.append(_down(sign[0], (port,), msg("a link: {sign}", sign=sign[1]), [port.where]))
         else:
             unused.append(port)
-    faults += _left_the_fabric(case)
-    if unused:
-        faults.append(unused_ports(unused))
-    judged = len(ports) or len(case.earlier_cables)
+    faults += _left_the_fabric(changes, case)
+    faults += [_unused(unused)] if unused else []
+    judged = len(case.states.known) or len(case.earlier_cables)
     return Judged(faults, judged, judged)
 
 
 def _is_down(port: Port) -> bool:
-    return (port.state is State.DOWN or port.host_view is not None) and any(
+    return any(
         state is State.DOWN and phys not in (Phys.DISABLED, Phys.LINK_UP) for state, phys in states(port)
     )
 
 
-def _down(severity: Severity, ends: tuple[Port, ...], expected: str, evidence: list[Where]) -> Fault:
-    port = ends[0]
-    steps = link_steps(*ends)
+def _down(severity: Severity, ends: tuple[Port, ...], expected: Text, evidence: list[Where]) -> Fault:
+    port, steps = ends[0], link_steps(*ends)
     return Fault(
         severity,
-        f"{' to '.join(map(str, ends))} is down",
+        msg("{link} is down", link=cable(*ends)),
         ends,
-        f"Down, {port.phys.value}" if port.phys and port.state is State.DOWN else "no link",
+        f"Down, {port.phys.value}" if port.phys and port.state is State.DOWN else msg("no link"),
         expected,
         evidence,
         (_CHECK_POWER, *steps) if steps is CABLE else steps,
@@ -62,20 +69,22 @@ def _down(severity: Severity, ends: tuple[Port, ...], expected: str, evidence: l
 def _gone_cables(case: Case) -> list[Fault]:
     faults = []
     seen: set[Port] = set()
-    for port, (peer, where, source) in case.intended.items():
+    for port, (peer, where, source, is_planned) in case.intended.items():
         if port in seen:
             continue
         seen.update((port, peer))
         here = sorted(
-            (end for end in (port, peer) if case.is_present(end.node)),
+            (end for end in (port, peer) if case.fabric.is_present(end.node)),
             key=lambda end: (not end.node.is_switch, end),
         )
         # With a plan, a cable that was never seen may only be not laid yet; a moved cable is not down.
-        if not here or any(end.peer for end in here) or (source == "the plan" and not _was_seen(port, case)):
+        if not here or any(end.peer for end in here) or (is_planned and not _was_seen(port, case)):
             continue
         if case.is_whole or any(end.state is State.DOWN for end in here):
-            ends = (here[0], peer if here[0] is port else port)
-            faults.append(_down("critical", ends, f"a link: {source} has it", [here[0].where, where]))
+            ends = (here[0], peer if here[0] == port else port)
+            faults.append(
+                _down("critical", ends, msg("a link: {source} has it", source=source), [here[0].where, where])
+            )
     return faults
 
 
@@ -84,18 +93,14 @@ def _was_seen(port: Port, case: Case) -> bool:
     return bool(twin and twin.peer)
 
 
-def _adapter_port(port: Port) -> Fault:
-    spare = card_has_other_link(port) and not port.peer
-    fault = _down(
-        "info" if spare else "warning" if port.peer else "critical",
-        port.ends(),
-        "Active",
-        [port.host_view[1] if port.host_view else port.where],
-    )
-    if spare:
-        fault.title += "; the card's other port is up, so it may be unused"
-    elif port.peer:
-        fault.title += " as the host sees it, though the fabric saw it up"
+def _adapter_port(port: Port, case: Case) -> Fault:
+    fault = _down("critical", port.ends, "Active", [port.host_view[1] if port.host_view else port.where])
+    if port.peer:
+        title = msg("{link} is down as the host sees it, though the fabric saw it up", link=between(port))
+        return fault._replace(severity="warning", title=title)
+    if case.states.card_has_other_link(port):
+        title = msg("{link} is down; the card's other port is up, so it may be unused", link=between(port))
+        return fault._replace(severity="info", title=title)
     return fault
 
 
@@ -107,118 +112,169 @@ def _last_changes(case: Case) -> dict[Port, LinkChange]:
     return {c.subject: c for c in timeline.changes if c.time >= start and isinstance(c.subject, Port)}
 
 
-def _left_the_fabric(case: Case) -> list[Fault]:
+def _left_the_fabric(changes: dict[Port, LinkChange], case: Case) -> list[Fault]:
     """A dead cable and a host that was shut down look the same, and sites power idle hosts off."""
-    gone = [
-        change
-        for port, change in _last_changes(case).items()
-        if change.change is Change.REMOVED and case.is_whole and not case.is_present(port.node)
-    ]
-    nodes = list(dict.fromkeys(change.subject.node for change in gone if isinstance(change.subject, Port)))
+    gone = {
+        port: change
+        for port, change in changes.items()
+        if change.change is Change.REMOVED and case.is_whole and not case.fabric.is_present(port.node)
+    }
+    nodes = list(dict.fromkeys(port.node for port in gone))
     fault = Fault(
         "info",
-        f"{listing(nodes, 3)} left the fabric and {'has' if len(nodes) == 1 else 'have'} not come back",
+        plural(
+            "{devices} left the fabric and has not come back",
+            "{devices} left the fabric and have not come back",
+            len(nodes),
+            devices=listing(nodes, 3),
+        ),
         nodes,
-        listing(f"{change.subject} at {change.time:%b %d %H:%M:%S}" for change in gone),
-        "present, unless switched off",
-        [change.where for change in gone],
-        ["If the host is running, reseat its cable; --baseline or --plan names the switch port"],
-        key="left",
+        listing(
+            msg("{port} at {time:%b %d %H:%M:%S}", port=port, time=own.time) for port, own in gone.items()
+        ),
+        msg("present, unless switched off"),
+        [change.where for change in gone.values()],
+        [msg("If the host is running, reseat its cable; --baseline or --plan names the switch port")],
+        key=Only("left"),
     )
     return [fault] if gone else []
 
 
-def _sign_of_a_cable(port: Port, case: Case, went_down: set[Port]) -> tuple[Severity, str] | None:
-    stated = configured(port, tuple(rule for rule in case.config.links if rule.ports))
-    if stated:
-        return "critical", "the config lists this port"
+def _sign_of_a_cable(port: Port, case: Case, last: LinkChange | None) -> tuple[Severity, Message] | None:
+    if case.config.links and configured(port, tuple(rule for rule in case.config.links if rule.ports)):
+        return "critical", msg("the config lists this port")
     if port.phys in (Phys.TRAINING, Phys.RECOVERY):
-        return "critical", "the port is trying to train with something"
-    if port.counters and any(window.growth.get(DOWNED) for window in port.counters.windows):
-        return "warning", "it went down between the two counter samples"
-    return ("warning", "the subnet manager logged it going down") if port in went_down else None
+        return "critical", msg("the port is trying to train with something")
+    if any(window.growth.get(DOWNED) for window in port.windows):
+        return "warning", msg("it went down between the two counter samples")
+    if last and last.change is Change.PORT_DOWN:
+        return "warning", msg("the subnet manager logged it going down")
+    return None
 
 
 def _short_hosts(case: Case) -> list[Fault]:
-    faults = [
+    return [
         _short_host(short, device, port)
         for short in case.short_hosts
         if any(short.lacks.values())
         for device, port in short.lacks.items()
-    ]
-    for shorts, gap in case.lost_rails:
-        devices, gone = tuple(shorts[0].lacks), gap.ports if gap else []
-        hosts = [short.host for short in shorts]
-        # Without a gap where their leaf would be, a whole group with fewer adapters is likely built so.
-        likely = bool(gone) or len(hosts) == 1 or shorts[0].has >= 3 * len(devices)
-        faults.append(
-            Fault(
-                "critical" if gone else "warning" if likely else "info",
-                f"{listing(hosts, 2)} {'has' if len(hosts) == 1 else 'have'} no "
-                f"{listing(devices)} on the fabric",
-                hosts,
-                count(shorts[0].has, "adapter"),
-                f"{shorts[0].has + len(devices)}, as like hosts have",
-                [host.nodes[0].where for host in hosts],
-                [f"Run ibstat on {hosts[0]}: is the device there, and what is its state?", _CHECK_POWER],
-                key=f"{hosts[0].key} {devices}",
-                accept=toml("[[hosts]]", name=hosts[0].name, adapters=shorts[0].has),
-                causes=gone,
-            )
-        )
-    return faults
+    ] + [_lost_rail(shorts, gap.ports if gap else [], case) for shorts, gap in case.lost_rails]
+
+
+def _as_like_hosts(adapters: int) -> Message:
+    return msg("{n}, as like hosts have", n=adapters)
+
+
+def _lost_rail(shorts: list[ShortHost], gap: list[Port], case: Case) -> Fault:
+    first, hosts = shorts[0], [short.host for short in shorts]
+    lacks = tuple(first.lacks)
+    # Without a gap where their leaf would be, a whole group with fewer adapters is likely built so.
+    likely = len(hosts) == 1 or first.has >= 3 * len(lacks)
+    return Fault(
+        "critical" if gap else "warning" if likely else "info",
+        plural(
+            "{hosts} has no {devices} on the fabric",
+            "{hosts} have no {devices} on the fabric",
+            len(hosts),
+            hosts=listing(hosts, 2),
+            devices=listing(lacks),
+        ),
+        hosts,
+        phrases.adapters(first.has),
+        _as_like_hosts(first.has + len(lacks)),
+        [host.nodes[0].where for host in hosts],
+        [
+            msg("Run ibstat on {host}: is the device there, and what is its state?", host=first.host),
+            _CHECK_POWER,
+        ],
+        key=Part(min(port.node for port in case.rails.layouts[first.host].values()), " ".join(lacks)),
+        # The first release went by the name of the first host, whichever that was then.
+        former_keys=[Released(f"{host.key} {lacks}") for host in hosts],
+        accept=toml("[[hosts]]", name=first.host.name, adapters=first.has),
+        causes=gap,
+    )
 
 
 def _short_host(short: ShortHost, device: str, port: Port | None) -> Fault:
     host = short.host
-    card = next(
-        (node.port(1) for node in host.nodes if node.device == device and not node.linked_ports()), None
-    )
+    card = next((node.port(1) for node in host.nodes if node.device == device and not node.linked), None)
     ends: list[Subject] = [*([port] if port else []), card or host]
+    absent = msg("{host} {device} is not on the fabric", host=host, device=device)
     return Fault(
         "critical",
-        f"{host} {device} is not on the fabric" + (f"; it likely belongs on {port}" if port else ""),
+        clauses(absent, msg("it likely belongs on {port}", port=port) if port else None),
         ends,
-        f"{count(short.has, 'adapter')} of {host} on the fabric",
-        f"{short.has + len(short.lacks)}, as like hosts have",
+        msg("{adapters} of {host} on the fabric", adapters=phrases.adapters(short.has), host=host),
+        _as_like_hosts(short.has + len(short.lacks)),
         [host.nodes[0].where],
-        [f"Run ibstat on {host}: if {device} is absent, the card or its slot has failed", *CABLE],
-        key=identity(port) if port else f"{host.key} {device}",
+        [
+            msg(
+                "Run ibstat on {host}: if {device} is absent, the card or its slot has failed",
+                host=host,
+                device=device,
+            ),
+            *CABLE,
+        ],
+        key=At([port]) if port else Part(next(node for node in host.nodes if node.linked), device),
+        former_keys=[] if port else [Part(host, device)],
         accept=toml("[[hosts]]", name=host.name, adapters=short.has),
         on_cable=True,
+        precedence=_AFTER_WRONG_CABLES if bool(port) != bool(card) else None,
     )
 
 
-def unused_ports(ports: list[Port]) -> Fault:
-    switches = len({port.node for port in ports})
+def _unused(ports: list[Port]) -> Fault:
+    switches = phrases.switches(len({port.node for port in ports}))
     return Fault(
         "info",
-        f"{count(len(ports), 'unused port')} on {count(switches, 'switch')}",
+        plural(
+            "{n:,} unused port on {switches}",
+            "{n:,} unused ports on {switches}",
+            len(ports),
+            switches=switches,
+        ),
         ports,
-        "Polling, with nothing to show that a cable belongs",
-        "no cable",
+        msg("Polling, with nothing to show that a cable belongs"),
+        msg("no cable"),
         [port.where for port in ports],
         [
-            "Nothing to do if these are spare. With --plan or --baseline, a dead cable is told from an "
-            "empty port"
+            msg(
+                "Nothing to do if these are spare. With --plan or --baseline, a dead cable is told from an "
+                "empty port"
+            )
         ],
-        key="unused",
-        tag="unused",
+        key=Only("unused"),
+        leftover=_unused,
     )
 
 
 RULE = Rule(
     "link-down",
-    "Link state",
-    "A port is down where a link belongs",
-    "An empty port, a dead cable and a host without power all show as Polling, so this needs a sign that a "
-    "link belongs: the baseline, the config, another dump, the log, a counter, or the host's other "
-    "adapters.",
-    "iblinkinfo, ibdiagnet2.net_dump or a host's own view; a topology for hosts that lack an adapter.",
-    "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is up. So "
-    "is a host with fewer adapters than hosts like it (accept with `[[hosts]]`). All other Polling ports "
-    "are one `info` finding.",
-    "Check power and plugs, reseat both ends, cross-test, then replace the cable.",
+    Description(
+        Area.LINK_STATE,
+        msg("A port is down where a link belongs"),
+        msg(
+            "An empty port, a dead cable and a host without power all show as Polling, so this needs a sign "
+            "that a link belongs: the baseline, the config, another dump, the log, a counter, or the host's "
+            "other adapters."
+        ),
+        msg(
+            "iblinkinfo, ibdiagnet2.net_dump or a host's own view; a topology for hosts that lack an adapter."
+        ),
+        msg(
+            "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is "
+            "up. So is a host with fewer adapters than hosts like it (accept with `[[hosts]]`). All other "
+            "Polling ports are one `info` finding."
+        ),
+        msg("Check power and plugs, reseat both ends, cross-test, then replace the cable."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.DOWN,
+    precedence=40,
+    urgency=60,
+    caused_by=Trait.DEVICE_GONE,
+    acceptance=(Question.CABLING, Bearing.ALSO),
+    events=Events(r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO"),
+    led=LED_OFF,
 )

@@ -1,30 +1,41 @@
 from collections import defaultdict
+from collections.abc import Sequence
 
-from ibdoctor.fabric.gone import GoneSwitch
-from ibdoctor.fabric.model import Host, Node, Port, Where
-from ibdoctor.rules.case import CUT_OFF, NO_TOPOLOGY, Case
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, Subject, identity, toml
-from ibdoctor.words import count, listing
+from ibdoctor.analysis.case import BASELINE, PLAN, Case
+from ibdoctor.analysis.tree.gone import GoneSwitch
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, msg, plural
+from ibdoctor.domain.phrases import clauses, listing, tier_name
+from ibdoctor.model.devices import Host, Node, Port, Where
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, toml
+from ibdoctor.rules.kit.keys import At, Released
+from ibdoctor.rules.kit.repairs import (
+    LED_OFF,
+    follow_cable,
+)
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
+_Cable = tuple[Port, Port, Where]
 _SWITCH_STEPS = [
-    "Check the switch's power and status LEDs",
-    "Power-cycle it, and replace it if it stays dark",
+    msg("Check the switch's power and status LEDs"),
+    msg("Power-cycle it, and replace it if it stays dark"),
 ]
 
 
-def judge(case: Case) -> Judged | Skipped:
-    if not case.is_whole:
-        return Skipped(CUT_OFF if case.fabric.has_topology else NO_TOPOLOGY)
-    cables = case.earlier_cables or (case.plan.cables if case.plan else [])
-    if not cables and (reason := case.why_no_tree()):
-        return Skipped(f"{reason}, and there is no --baseline or --plan")
-    faults = _known_to_be_gone(case.earlier_cables, case, "the baseline")
-    explained = {port: fault for fault in faults for port in fault.ports}
-    for planned in _known_to_be_gone(case.plan.cables if case.plan else [], case, "the plan"):
-        if same := next((explained[port] for port in planned.ports if port in explained), None):
-            same.explains = [*same.explains, *planned.explains]
+def judge(case: Case) -> Verdict:
+    planned = case.plan.cables if case.plan else []
+    if not (case.earlier_cables or planned) and (lack := needs.tree(case)):
+        return Skipped(msg("{lack}, and there is no --baseline or --plan", lack=lack))
+    faults = _known_to_be_gone(case.earlier_cables, case, BASELINE, "critical")
+    explained = {port: place for place, fault in enumerate(faults) for port in fault.ports}
+    for fault in _known_to_be_gone(planned, case, PLAN, "warning"):
+        if (same := next((explained[port] for port in fault.ports if port in explained), None)) is None:
+            faults.append(fault)
         else:
-            faults.append(planned)
+            faults[same] = faults[same]._replace(explains=[*faults[same].explains, *fault.explains])
     # Hosts that all lack one rail settle a doubt.
     hosts = {gap: [short.host for short in shorts] for shorts, gap in case.lost_rails if gap}
     for cabling in case.cablings if not case.plan else ():
@@ -33,23 +44,26 @@ def judge(case: Case) -> Judged | Skipped:
             for gone in cabling.gone
             if (gone in hosts or not gone.doubtful) and explained.keys().isdisjoint(gone.ports)
         ]
-    judged = len(case.fabric.switches) + (len(case.fabric.adapters) if cables else 0)
+    judged = len(case.fabric.switches) + (len(case.fabric.adapters) if case.earlier_cables or planned else 0)
     return Judged(faults, judged, judged)
 
 
-def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source: str) -> list[Fault]:
+def _known_to_be_gone(
+    cables: Sequence[_Cable], case: Case, source: Message, severity: Severity
+) -> list[Fault]:
     """Absent devices that are cabled to each other went together: a dead switch takes its hosts along."""
     from networkx.utils import UnionFind
 
+    is_present = case.fabric.is_present
     together: UnionFind[Node | Host] = UnionFind()
     absent = [
         (end, other, where)
         for a, b, where in cables
         for end, other in ((a, b), (b, a))
-        if not case.is_present(end.node)
+        if not is_present(end.node)
     ]
     for end, other, _ in absent:
-        together.union(end.node, *([] if case.is_present(other.node) else [other.node]))
+        together.union(end.node, *([] if is_present(other.node) else [other.node]))
         if end.node.host and end.node.host.key not in case.fabric.hosts:
             together.union(end.node, end.node.host)
     groups = defaultdict(list)
@@ -58,12 +72,19 @@ def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source
     faults = []
     for group in groups.values():
         nodes = sorted({end.node for end, _, _ in group})
-        facing = [(end, other) for end, other, _ in group if case.is_present(other.node)]
+        facing = [(end, other) for end, other, _ in group if is_present(other.node)]
         switches = [node for node in nodes if node.is_switchlike]
         # One adapter is a cable that is down; ports that are in use again show a replacement.
         if (switches or len(nodes) > 1) and facing and not all(other.peer for _, other in facing):
             faults.append(
-                _gone(switches, [node for node in nodes if node not in switches], group, facing, source)
+                _gone(
+                    switches,
+                    [node for node in nodes if node not in switches],
+                    group,
+                    facing,
+                    source,
+                    severity,
+                )
             )
     return faults
 
@@ -71,34 +92,43 @@ def _known_to_be_gone(cables: list[tuple[Port, Port, Where]], case: Case, source
 def _gone(
     switches: list[Node],
     behind: list[Node],
-    group: list[tuple[Port, Port, Where]],
+    group: list[_Cable],
     facing: list[tuple[Port, Port]],
-    source: str,
+    source: Message,
+    severity: Severity,
 ) -> Fault:
     first = [switch for switch in switches if any(end.node is switch for end, _ in facing)] or switches
-    hosts = list(dict.fromkeys(node.host or node for node in behind))
-    gone: list[Node | Host] = [*first] if switches else hosts
-    rest = [
-        count(len(nodes), noun)
-        for nodes, noun in ((switches[len(first) :], "more switch"), (behind, "adapter"))
-        if nodes
-    ]
-    ends: list[Subject] = [*gone, *(other for _, other in facing)]
+    gone: list[Node | Host] = (
+        [*first] if switches else list(dict.fromkeys(node.host or node for node in behind))
+    )
+    title = plural(
+        "{devices} is gone from the fabric",
+        "{devices} are gone from the fabric",
+        len(gone),
+        devices=listing(gone, 2),
+    )
+    rest = (
+        [plural("{n:,} more switch", "{n:,} more switches", more)]
+        if (more := len(switches) - len(first))
+        else []
+    )
+    rest += [phrases.adapters(len(behind))] if switches and behind else []
+    host_step = msg(
+        "Check whether the host is off on purpose; if not, power it on and check that its driver loads"
+    )
     return Fault(
-        "critical" if source == "the baseline" else "warning",
-        f"{listing(gone, 2)} {'is' if len(gone) == 1 else 'are'} gone from the fabric"
-        + (f", with {listing(rest)} behind" if switches and rest else ""),
-        ends,
-        f"{count(len(facing), 'port')} that led there have no link"
-        + (f"; also gone: {listing(behind, 8)}" if behind else ""),
-        f"present, as in {source}",
+        severity,
+        msg("{gone}, with {others} behind", gone=title, others=listing(rest)) if rest else title,
+        [*gone, *(other for _, other in facing)],
+        clauses(
+            msg("{ports} that led there have no link", ports=phrases.ports(len(facing))),
+            msg("also gone: {devices}", devices=listing(behind, 8)) if behind else None,
+        ),
+        msg("present, as in {source}", source=source),
         [where for *_, where in group],
-        _SWITCH_STEPS
-        if switches
-        else [
-            "Check whether the host is off on purpose; if not, power it on and check that its driver loads"
-        ],
-        key=" ".join(node.identity for node in first or behind),
+        _SWITCH_STEPS if switches else [host_step],
+        key=At(first or behind),
+        former_keys=[Released(" ".join(node.identity for node in first or behind))],  # in a plan's order
         explains=[end for end, _, _ in group],
         on_cable=True,
     )
@@ -108,17 +138,28 @@ def _from_gap(gone: GoneSwitch, tier: str, hosts: list[Host]) -> Fault:
     neighbours = sorted({port.node for port in gone.ports})
     numbers = sorted({port.number for port in gone.ports})
     same = len(numbers) * len(neighbours) == len(gone.ports)
-    where = f"{'port' if len(numbers) == 1 else 'ports'} {listing(numbers)}" if same else "the same place"
+    place = (
+        plural("port {ports}", "ports {ports}", len(numbers), ports=listing(numbers))
+        if same
+        else msg("the same place")
+    )
     return Fault(
         "critical" if hosts or gone.tier > 1 else "warning",
-        f"A {tier} switch seems to be gone: {len(neighbours)} switches have a gap at {where}",
+        msg(
+            "A {tier} switch seems to be gone: {n} switches have a gap at {place}",
+            tier=tier_name(tier),
+            n=len(neighbours),
+            place=place,
+        ),
         [*gone.ports, *hosts],
-        f"no link on {listing(gone.ports)}"
-        + (f"; {count(len(hosts), 'host')} lack an adapter" if hosts else ""),
-        "a switch there, as on the ports either side",
+        clauses(
+            msg("no link on {ports}", ports=listing(gone.ports)),
+            msg("{hosts} lack an adapter", hosts=phrases.hosts(len(hosts))) if hosts else None,
+        ),
+        msg("a switch there, as on the ports either side"),
         [node.where for node in neighbours],
-        [f"Follow the cable from {gone.ports[0]} to find the switch", *_SWITCH_STEPS],
-        key=identity(*gone.ports),
+        [follow_cable(gone.ports[0]), *_SWITCH_STEPS],
+        key=At(gone.ports),
         accept=toml("[[tree.switches]]", name=neighbours[0].title if not same else "*", unused_ports=numbers),
         on_cable=True,
     )
@@ -126,14 +167,27 @@ def _from_gap(gone: GoneSwitch, tier: str, hosts: list[Host]) -> Fault:
 
 RULE = Rule(
     "node-missing",
-    "Topology",
-    "A switch or a whole host is gone",
-    "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the same gap "
-    "in the ports of every neighbour shows it.",
-    "A whole topology; --baseline or --plan to name the device.",
-    "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless hosts "
-    "lack the adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`.",
-    "Check the device's power, then replace it.",
+    Description(
+        Area.TOPOLOGY,
+        msg("A switch or a whole host is gone"),
+        msg(
+            "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the "
+            "same gap in the ports of every neighbour shows it."
+        ),
+        msg("A whole topology; --baseline or --plan to name the device."),
+        msg(
+            "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless "
+            "hosts lack the adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`."
+        ),
+        msg("Check the device's power, then replace it."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    needs=[needs.whole_topology],
+    traits=Trait.REMOVES_LINK | Trait.DEVICE_GONE,
+    precedence=20,
+    urgency=40,
+    explains=Trait.BAD_LINK | Trait.REMOVES_LINK | Trait.WRONG_CABLE,
+    acceptance=(Question.CABLING, Bearing.ALSO),
+    led=LED_OFF,
 )

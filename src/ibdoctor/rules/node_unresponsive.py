@@ -1,59 +1,73 @@
 from collections import defaultdict
 
-from ibdoctor.fabric.model import Host, Node, Port
-from ibdoctor.fabric.naming import host_key
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, identity
-from ibdoctor.words import count, listing, printable
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import host_key, printable
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Host, Node, Port
+from ibdoctor.rules.kit.fault import Fault
+from ibdoctor.rules.kit.keys import At, Only
+from ibdoctor.rules.kit.repairs import (
+    LED_AMBER,
+    follow_cable,
+)
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+_ANSWER = msg("an answer")
+_IF_AGAIN = msg("If it hangs again, update its firmware, then replace it")
 
 
-def judge(case: Case) -> Judged | Skipped:
-    silent = [port for port in case.fabric.ports if port.peer_silent]
-    links = [port for port in case.fabric.cables if port.state and (port.peer or port.peer_silent)]
-    if not links and not silent and not case.fabric.unreachable:
-        return Skipped("nothing shows which links are up: run iblinkinfo")
+def judge(case: Case) -> Verdict:
+    fabric = case.fabric
+    silent = [port for port in fabric.ports if port.peer_silent]
+    links = [port for port in fabric.cables if port.state and (port.peer or port.peer_silent)]
+    if not (judged := max(len(links), len(silent), len(fabric.unreachable))):
+        return Skipped(msg("nothing shows which links are up: run iblinkinfo"))
     behind: dict[Node | None, list[Port]] = defaultdict(list)
     for port in case.silent_trunks:
-        behind[case.intended[port][0].node if port in case.intended else None].append(port)
+        peer = case.peer_of(port)
+        behind[peer.node if peer else None].append(port)
     faults = [_hung_switch(switch, ports) for switch, ports in behind.items()]
-    for port in sorted(set(silent).difference(case.silent_trunks)):
-        peer = port.peer or (case.intended[port][0] if port in case.intended else None)
-        faults.append(
-            Fault(
-                "critical",
-                f"{peer.node if peer else 'The device'} on {port} does not answer",
-                [port, *([peer] if peer else [])],
-                "the link is up, but management queries time out",
-                "an answer",
-                [port.peer_silent or port.where],
-                [
-                    "Follow the cable from this port to find the device",
-                    "Remove power from that host or switch: a reboot does not reset a hung adapter",
-                    "If it hangs again, update its firmware, then replace it",
-                ][bool(peer) :],
-                key=identity(port),
-                on_cable=True,
-            )
-        )
-    judged = max(len(links), len(silent), len(case.fabric.unreachable))
+    faults += [
+        _hung_device(port, case.peer_of(port)) for port in sorted(set(silent).difference(case.silent_trunks))
+    ]
     return Judged(faults + _unreachable_hosts(case), judged, judged)
 
 
-def _hung_switch(switch: Node | None, ports: list[Port]) -> Fault:
+def _hung_device(port: Port, peer: Port | None) -> Fault:
     steps = [
-        f"Follow the cable from {ports[0]} to find the switch",
-        "Power-cycle the switch",
-        "If it hangs again, update its firmware, then replace it",
+        msg("Follow the cable from this port to find the device"),
+        msg("Remove power from that host or switch: a reboot does not reset a hung adapter"),
+        _IF_AGAIN,
     ]
     return Fault(
         "critical",
-        f"{switch or f'The switch behind {listing(ports, 2)}'} does not answer",
+        msg("{device} on {port} does not answer", device=peer.node if peer else msg("The device"), port=port),
+        [port, *([peer] if peer else [])],
+        msg("the link is up, but management queries time out"),
+        _ANSWER,
+        [port.peer_silent or port.where],
+        steps[bool(peer) :],
+        key=At([port]),
+        on_cable=True,
+    )
+
+
+def _hung_switch(switch: Node | None, ports: list[Port]) -> Fault:
+    return Fault(
+        "critical",
+        msg(
+            "{switch} does not answer",
+            switch=switch or msg("The switch behind {ports}", ports=listing(ports, 2)),
+        ),
         [*filter(None, [switch]), *ports],
-        f"{count(len(ports), 'link')} to it up, but management queries time out",
-        "an answer",
+        msg("{links} to it up, but management queries time out", links=phrases.links(len(ports))),
+        _ANSWER,
         [port.peer_silent or port.where for port in ports],
-        steps[bool(switch) :],
-        key=identity(*ports),
+        [follow_cable(ports[0]), msg("Power-cycle the switch"), _IF_AGAIN][bool(switch) :],
+        key=At(ports),
         on_cable=True,
     )
 
@@ -65,29 +79,48 @@ def _unreachable_hosts(case: Case) -> list[Fault]:
     ]
     fault = Fault(
         "warning",
-        f"{listing(hosts, 3)} could not be read",
+        msg("{hosts} could not be read", hosts=listing(hosts, 3)),
         hosts,
         listing((f"{name}: {why}" for name, (why, _) in failures.items()), 3),
-        "an answer",
+        _ANSWER,
         [where for _, where in failures.values()],
         [
-            "Check that these hosts are up, that ssh reaches them with no question asked, and that the "
-            "command exists there"
+            msg(
+                "Check that these hosts are up, that ssh reaches them with no question asked, and that the "
+                "command exists there"
+            )
         ],
-        key="ssh",
+        key=Only("ssh"),
+        off_fabric=True,
     )
     return [fault] if hosts else []
 
 
 RULE = Rule(
     "node-unresponsive",
-    "Link state",
-    "A device has a link but does not answer",
-    "The switch sees a physical link, but the adapter or switch behind it ignores management queries: it is "
-    "hung.",
-    'iblinkinfo ("Port not available"), or the time-out lines that discovery prints on standard error.',
-    "Any such port is critical. Hosts that `scan --hosts`, pdsh or clush could not reach are one warning.",
-    "Remove power from the device. A reboot is not enough.",
+    Description(
+        Area.LINK_STATE,
+        msg("A device has a link but does not answer"),
+        msg(
+            "The switch sees a physical link, but the adapter or switch behind it ignores management "
+            "queries: it is hung."
+        ),
+        msg(
+            'iblinkinfo ("Port not available"), or the time-out lines that discovery prints on standard '
+            "error."
+        ),
+        msg(
+            "Any such port is critical. Hosts that `scan --hosts`, pdsh or clush could not reach are one "
+            "warning."
+        ),
+        msg("Remove power from the device. A reboot is not enough."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    traits=Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.DEVICE_HUNG,
+    precedence=10,
+    urgency=50,
+    acceptance=(Question.LINKS, Bearing.ALSO),
+    events=Events("NO_RESPONSE|BAD_LINK"),
+    led=LED_AMBER,
 )

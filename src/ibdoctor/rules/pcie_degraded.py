@@ -1,17 +1,20 @@
 from collections import defaultdict
 
-from ibdoctor.fabric.model import Host, Node, Where
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Host, Node, Subject, Where
 from ibdoctor.parsers.records import PcieRecord
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Severity, Skipped, Subject, toml
-from ibdoctor.words import listing
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit.fault import Crowd, Fault, toml
+from ibdoctor.rules.kit.keys import At, Part
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
-NO_HOST_DATA = "scan with --hosts or --prometheus"
 
-
-def judge(case: Case) -> Judged | Skipped:
+def judge(case: Case) -> Verdict:
     faults, judged = [], 0
-    for host in case.fabric.hosts.values():
+    for host in (host for host in case.fabric.hosts.values() if host.pcie):
         # The functions of one card are separate devices on one PCIe link.
         cards = defaultdict(list)
         for link, node, where in host.pcie:
@@ -25,7 +28,7 @@ def judge(case: Case) -> Judged | Skipped:
             if fault := _judge_card(functions[0][0], nodes, functions[0][2], host, case):
                 faults.append(fault)
     if not judged:
-        return Skipped(f"no PCIe data: {NO_HOST_DATA}, or add `lspci -vv` run as root")
+        return Skipped(msg("no PCIe data: scan with --hosts or --prometheus, or add `lspci -vv` run as root"))
     return Judged(faults, judged, max(judged, len(case.fabric.adapters)))
 
 
@@ -58,52 +61,59 @@ def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, c
     caps = 0 < gbps < max(rates, default=0)
     by_design = not narrow and (link.speed or 0) >= 8 and _is_socket_direct(link, nodes)
     severity: Severity = "info" if by_design else "critical" if caps else "warning"
-    card = listing(nodes) or f"{'GPU' if link.is_gpu else 'The adapter at'} {link.slot} in {host}"
+    slot = link.slot or ""
+    card = listing(nodes) or (
+        msg("GPU {gpu} in {host}", gpu=slot, host=host)
+        if link.is_gpu
+        else msg("The adapter at {slot} in {host}", slot=slot, host=host)
+    )
     now, best = (
         _text(link.speed, link.lanes),
         _text(link.speed if link.is_gpu else link.max_speed, link.max_lanes),
     )
     ends: list[Subject] = [*nodes] or [host]
+    carries = msg(
+        "{pcie}, which carries {gbps:.0f} Gb/s of the link's {link:.0f}",
+        pcie=now,
+        gbps=gbps,
+        link=max(rates, default=0),
+    )
+    accepted = {"pcie_lanes": link.lanes if narrow else None, "pcie_speed": link.speed if slow else None}
     return Fault(
         severity,
-        f"{card} has a PCIe link of {now}, not {best}",
+        msg("{card} has a PCIe link of {now}, not {best}", card=card, now=now, best=best),
         ends,
-        now
-        + (
-            f", which carries {gbps:.0f} Gb/s of the link's {max(rates):.0f}"
-            if caps and not by_design
-            else ""
-        ),
+        carries if caps and not by_design else now,
         best,
         [where],
-        ["Nothing to do: a Socket Direct card gets its bandwidth from two slots"]
+        [msg("Nothing to do: a Socket Direct card gets its bandwidth from two slots")]
         if by_design
         else [
-            "Check that the slot can do that speed and width, and the BIOS's settings for it",
-            "Power the host off and reseat the card and its riser",
-            "Try another slot, then another card",
+            msg("Check that the slot can do that speed and width, and the BIOS's settings for it"),
+            msg("Power the host off and reseat the card and its riser"),
+            msg("Try another slot, then another card"),
         ],
-        key=nodes[0].identity if nodes else f"{host.key} {link.slot}",
-        accept=toml(
-            "[[hosts]]",
-            name=host.name,
-            **({"pcie_lanes": link.lanes} if narrow else {}),
-            **({"pcie_speed": link.speed} if slow else {}),
-        ),
-        crowd=Crowd(f"{now} {best}", f"cards have a PCIe link of {now}, not {best}"),
+        key=At(nodes[:1]) if nodes else Part(host, str(link.slot)),
+        accept=toml("[[hosts]]", name=host.name, **{key: value for key, value in accepted.items() if value}),
+        crowd=Crowd(f"{now} {best}", msg("cards have a PCIe link of {now}, not {best}", now=now, best=best)),
     )
 
 
 RULE = Rule(
     "pcie-degraded",
-    "Host",
-    "An adapter or GPU has a slow or narrow PCIe link",
-    "The network looks fine, but the host cannot feed it.",
-    "sysfs, `lspci -vv` as root, or the mlp_node_exporter metrics.",
-    "An adapter below its speed or width, critical when that caps its link's rate. A GPU only below its "
-    "width. A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` in "
-    "`[[hosts]]`.",
-    "Check the slot and the BIOS, then reseat the card.",
+    Description(
+        Area.HOST,
+        msg("An adapter or GPU has a slow or narrow PCIe link"),
+        msg("The network looks fine, but the host cannot feed it."),
+        msg("sysfs, `lspci -vv` as root, or the mlp_node_exporter metrics."),
+        msg(
+            "An adapter below its speed or width, critical when that caps its link's rate. A GPU only below "
+            "its width. A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` "
+            "in `[[hosts]]`."
+        ),
+        msg("Check the slot and the BIOS, then reseat the card."),
+        "ibdoctor scan --hosts NODESET",
+    ),
     judge,
-    "ibdoctor scan --hosts NODESET",
+    traits=Trait.SLOW_HOST | Trait.DRAINS_HOST,
 )

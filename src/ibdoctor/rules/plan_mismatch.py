@@ -1,48 +1,43 @@
-from ibdoctor.fabric.model import Port, Where
-from ibdoctor.rules.case import CUT_OFF, NO_TOPOLOGY, Case
-from ibdoctor.rules.repairs import CABLE
-from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, between, identity
-from ibdoctor.words import listing
+from ibdoctor.analysis.case import BASELINE, PLAN, Case
+from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.domain.phrases import cable, listing
+from ibdoctor.model.devices import Port, Where
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Crowd, Fault, between
+from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.repairs import CABLE
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
 _Cable = tuple[Port, Port, Where]
 
 
-def judge(case: Case) -> Judged | Skipped:
-    if not case.plan and not case.earlier_cables:
-        return Skipped("no plan: give --plan or --baseline")
-    if not case.fabric.has_topology:
-        return Skipped(NO_TOPOLOGY)
-    cables = case.plan.cables if case.plan else case.earlier_cables
-    source = "plan" if case.plan else "baseline"
-    wrong = [cable for cable in cables if cable[0].peer is not cable[1]]
+def _intention(case: Case) -> Text | None:
+    return None if case.plan or case.earlier_cables else msg("no plan: give --plan or --baseline")
+
+
+def judge(case: Case) -> Verdict:
+    cables, is_present = case.plan.cables if case.plan else case.earlier_cables, case.fabric.is_present
     faults, touched = [], set()
-    for group in _tangles(wrong, case):
+    for group in _tangles([own for own in cables if own[0].peer is not own[1]], case):
         actual = list(
             dict.fromkeys(
-                end.ends()[0]
-                for cable in group
-                for end in cable[:2]
-                if end.peer and case.is_present(end.node)
+                end.ends[0] for own in group for end in own[:2] if end.peer and is_present(end.node)
             )
         )
         touched.update(actual)
         if actual:
-            faults.append(_moved(group, actual, source))
+            faults.append(_moved(group, actual, bool(case.plan)))
         elif case.plan and case.is_whole:
             faults.append(_missing(group[0], case))
-    if case.plan:
-        planned = {end for cable in cables for end in cable[:2]}
-        extra = [
-            port
-            for port in case.fabric.links
-            if port not in planned and port not in touched and not port.on_backplane
-        ]
-        faults += [
-            _extra(port)
-            for port in extra
-            if not any(end.is_plane and _plane_is_planned(end, planned) for end in port.ends())
-        ]
-    return Judged(faults, len(cables), len(cables), None if case.is_whole else CUT_OFF)
+    planned = {end for own in cables for end in own[:2]}
+    faults += [
+        _extra(port)
+        for port, _ in (case.fabric.links if case.plan else ())
+        if not (port in planned or port in touched or port.on_backplane)
+        and not any(end.is_plane and _plane_is_planned(end, planned) for end in port.ends)
+    ]
+    return Judged(faults, len(cables), len(cables), needs.whole_topology(case))
 
 
 def _plane_is_planned(port: Port, planned: set[Port]) -> bool:
@@ -52,97 +47,106 @@ def _plane_is_planned(port: Port, planned: set[Port]) -> bool:
 
 def _tangles(wrong: list[_Cable], case: Case) -> list[list[_Cable]]:
     """Planned cables whose ports are now joined to each other: two swapped cables are one fault."""
-    by_port = {end: cable for cable in wrong for end in cable[:2]}
-    groups, seen = [], set()
-    for cable in wrong:
-        group, pending = [], [cable]
-        while pending:
-            current = pending.pop()
-            if current[0] not in seen:
-                seen.add(current[0])
-                group.append(current)
-                pending += [
-                    by_port[end.peer]
-                    for end in current[:2]
-                    if end.peer in by_port and case.is_present(end.node)
-                ]
-        if group:
-            groups.append(group)
-    return groups
+    import networkx
 
-
-def _moved(group: list[_Cable], actual: list[Port], source: str) -> Fault:
-    wanted = [f"{one} to {other}" for one, other, _ in group]
-    ends = list(
-        dict.fromkeys(
-            [*(end for port in actual for end in port.ends()), *(end for c in group for end in c[:2])]
-        )
+    place_of = {end: place for place, own in enumerate(wrong) for end in own[:2]}
+    joins: networkx.Graph[int] = networkx.empty_graph(len(wrong))
+    joins.add_edges_from(
+        (place, place_of[end.peer])
+        for end, place in place_of.items()
+        if end.peer in place_of and case.fabric.is_present(end.node)
     )
+    return [[wrong[place] for place in sorted(part)] for part in networkx.connected_components(joins)]
+
+
+def _moved(group: list[_Cable], actual: list[Port], has_plan: bool) -> Fault:
+    wanted = [cable(one, other) for one, other, _ in group]
+    planned_ends = [end for own in group for end in own[:2]]
+    source = PLAN if has_plan else BASELINE
     if len(group) == len(actual) == 2:
-        title = f"Two cables are swapped against the {source}: {listing(map(between, actual))}"
+        title = msg(
+            "Two cables are swapped against {source}: {links}",
+            source=source,
+            links=listing(map(between, actual)),
+        )
     else:
-        title = (
-            f"{listing(map(between, actual), 2)} {'differs' if len(actual) == 1 else 'differ'} "
-            f"from the {source}"
+        links = listing(map(between, actual), 2)
+        title = plural(
+            "{links} differs from {source}",
+            "{links} differ from {source}",
+            len(actual),
+            links=links,
+            source=source,
         )
     return Fault(
         "warning",
         title,
-        ends,
+        list(dict.fromkeys([*(end for port in actual for end in port.ends), *planned_ends])),
         listing(map(between, actual), 10),
         listing(wanted, 10),
         [*(port.where for port in actual), *(where for *_, where in group)],
         [
-            *(f"Connect {cable}" for cable in wanted),
-            "Or, if the fabric is right, "
-            f"{'correct the plan' if source == 'plan' else 'take a new baseline'}",
+            *(msg("Connect {link}", link=link) for link in wanted),
+            msg("Or, if the fabric is right, correct the plan")
+            if has_plan
+            else msg("Or, if the fabric is right, take a new baseline"),
         ],
-        key=identity(*(end for cable in group for end in cable[:2])),
+        key=At(planned_ends),
         on_cable=True,
-        tag=f"moved since the {source}",
+        # Moving a cable is how a miswiring is mended and how a bad port is avoided.
+        if_a_repair=[] if has_plan else [msg("Nothing to do if this was the repair; take a new baseline")],
     )
 
 
-def _missing(cable: _Cable, case: Case) -> Fault:
-    one, other = sorted(cable[:2], key=lambda end: not end.node.is_switch)
-    absent = [end.node for end in (one, other) if not case.is_present(end.node)]
+def _missing(planned: _Cable, case: Case) -> Fault:
+    one, other = sorted(planned[:2], key=lambda end: not end.node.is_switch)
+    absent = [end.node for end in (one, other) if not case.fabric.is_present(end.node)]
     return Fault(
         "warning",
-        f"The planned cable from {one} to {other} is missing",
+        msg("The planned cable from {link} is missing", link=cable(one, other)),
         [one, other],
-        f"{listing(absent)} is not on the fabric" if absent else "no link",
-        "a link",
-        [cable[2]],
-        [f"If there is no cable, connect {one} to {other}", *CABLE],
+        msg("{device} is not on the fabric", device=listing(absent)) if absent else msg("no link"),
+        msg("a link"),
+        [planned[2]],
+        [msg("If there is no cable, connect {links}", links=cable(one, other)), *CABLE],
         on_cable=True,
-        tag="missing",
     )
 
 
 def _extra(port: Port) -> Fault:
     return Fault(
         "warning",
-        f"{between(port)} is not in the plan",
-        port.ends(),
-        "a link",
-        "no cable",
+        msg("{link} is not in the plan", link=between(port)),
+        port.ends,
+        msg("a link"),
+        msg("no cable"),
         [port.where],
-        ["Add the cable to the plan, or remove it"],
+        [msg("Add the cable to the plan, or remove it")],
         on_cable=True,
-        crowd=Crowd("extra", "cables are not in the plan"),
+        crowd=Crowd("extra", msg("cables are not in the plan")),
     )
 
 
 RULE = Rule(
     "plan-mismatch",
-    "Topology",
-    "The cabling differs from the plan",
-    "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are reported "
-    "here.",
-    "Any topology, with --plan or --baseline.",
-    "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's findings is "
-    "`info`.",
-    "Recable as planned, or correct the plan.",
+    Description(
+        Area.TOPOLOGY,
+        msg("The cabling differs from the plan"),
+        msg(
+            "A cable is missing, extra or moved. Without a plan, cables that moved since the baseline are "
+            "reported here."
+        ),
+        msg("Any topology, with --plan or --baseline."),
+        msg(
+            "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's "
+            "findings is `info`."
+        ),
+        msg("Recable as planned, or correct the plan."),
+        "ibdoctor scan --quick --plan PLAN",
+    ),
     judge,
-    "ibdoctor scan --quick --plan PLAN",
+    needs=[_intention, needs.topology],
+    traits=Trait.SHARES_PLUG | Trait.WRONG_CABLE,
+    precedence=70,
+    acceptance=(Question.CABLING, Bearing.SETTLES),
 )

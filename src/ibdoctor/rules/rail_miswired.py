@@ -1,20 +1,23 @@
 from collections import defaultdict
 
-from ibdoctor.fabric.model import Host, Port
-from ibdoctor.fabric.rails import WrongRail
-from ibdoctor.rules.case import NO_TOPOLOGY, Case
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, toml
-from ibdoctor.words import listing
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.rails import WrongRail
+from ibdoctor.domain.message import msg, plural
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Host, Port
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, toml
+from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
 
-def judge(case: Case) -> Judged | Skipped:
-    if not case.fabric.has_topology:
-        return Skipped(NO_TOPOLOGY)
+def judge(case: Case) -> Verdict:
     if not case.config.tree.rails:
-        return Skipped("turned off in the config")
+        return Skipped(msg("turned off in the config"))
     wrong, judged = case.rails.wrong_rails()
     if not judged:
-        return Skipped("the fabric is not evidently rail-optimised")
+        return Skipped(msg("the fabric is not evidently rail-optimised"))
     by_host: dict[Host, list[WrongRail]] = defaultdict(list)
     for entry in wrong:
         if not any(design.any_rail and entry.host.matches(design.name) for design in case.config.hosts):
@@ -46,33 +49,54 @@ def _target(entry: WrongRail, entries: list[WrongRail], case: Case) -> Port | No
 def _fault(entries: list[WrongRail], case: Case) -> Fault:
     names = [f"{entry.host} {entry.device}" for entry in entries]
     targets = [_target(entry, entries, case) for entry in entries]
-    places = [
-        target or entry.leaf or f"a leaf of rail {entry.device}"
-        for entry, target in zip(entries, targets, strict=True)
+    moves = [
+        (name, entry, target or entry.leaf or msg("a leaf of rail {rail}", rail=entry.device))
+        for name, entry, target in zip(names, entries, targets, strict=True)
     ]
-    swapped = len(entries) == 2 and targets == [entries[1].port, entries[0].port]
-    wrong = "is on the wrong rail" if len(names) == 1 else "are on the wrong rails"
-    cables = [end for entry in entries for end in entry.port.ends()]
+    cables = [end for entry in entries for end in entry.port.ends]
+    if len(entries) == 2 and targets == [entries[1].port, entries[0].port]:
+        title = msg("{adapters} are swapped between rails", adapters=listing(names))
+        actions = [
+            msg(
+                "Swap the cables of {adapters}, at the adapters or at {one} and {other}",
+                adapters=listing(names),
+                one=entries[0].port,
+                other=entries[1].port,
+            )
+        ]
+    else:
+        title = plural(
+            "{adapters} is on the wrong rail",
+            "{adapters} are on the wrong rails",
+            len(names),
+            adapters=listing(names),
+        )
+        actions = [
+            msg(
+                "Move the cable of {adapter} from {port} to {place}",
+                adapter=name,
+                port=entry.port,
+                place=place,
+            )
+            for name, entry, place in moves
+        ]
     return Fault(
         "warning",
-        f"{listing(names)} {'are swapped between rails' if swapped else wrong}",
+        title,
         list(dict.fromkeys([*cables, *filter(None, targets)])),
         listing(
-            f"{name} on {entry.port}, a leaf of rail {entry.rail_there}"
-            for name, entry in zip(names, entries, strict=True)
+            msg(
+                "{adapter} on {port}, a leaf of rail {rail}",
+                adapter=name,
+                port=entry.port,
+                rail=entry.rail_there,
+            )
+            for name, entry, _ in moves
         ),
-        listing(f"{name} on {place}" for name, place in zip(names, places, strict=True)),
+        listing(msg("{device} on {port}", device=name, port=place) for name, _, place in moves),
         [entry.port.where for entry in entries],
-        [
-            f"Swap the cables of {listing(names)}, at the adapters or at {entries[0].port} and "
-            f"{entries[1].port}"
-        ]
-        if swapped
-        else [
-            f"Move the cable of {name} from {entry.port} to {place}"
-            for name, entry, place in zip(names, entries, places, strict=True)
-        ],
-        key=" ".join(sorted(port.identity for port in cables)),
+        actions,
+        key=At(cables),
         accept=toml("[[hosts]]", name=entries[0].host.name, any_rail=True),
         on_cable=True,
     )
@@ -80,14 +104,24 @@ def _fault(entries: list[WrongRail], case: Case) -> Fault:
 
 RULE = Rule(
     "rail-miswired",
-    "Topology",
-    "An adapter is on another rail's leaf",
-    "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong leaf "
-    "sends its collective traffic over the spines.",
-    "Any topology whose node descriptions give host and device names.",
-    "Only among hosts with the same device names, where at least 85% of adapters follow the rails. Accept "
-    "with `any_rail` in `[[hosts]]`, or `tree.rails = false`.",
-    "Swap or move the cables named.",
+    Description(
+        Area.TOPOLOGY,
+        msg("An adapter is on another rail's leaf"),
+        msg(
+            "In a rail-optimised fabric each leaf serves the same adapter of every host. One on the wrong "
+            "leaf sends its collective traffic over the spines."
+        ),
+        msg("Any topology whose node descriptions give host and device names."),
+        msg(
+            "Only among hosts with the same device names, where at least 85% of adapters follow the rails. "
+            "Accept with `any_rail` in `[[hosts]]`, or `tree.rails = false`."
+        ),
+        msg("Swap or move the cables named."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    needs=[needs.topology],
+    traits=Trait.WRONG_CABLE | Trait.INFERRED,
+    precedence=60,
+    acceptance=(Question.CABLING, Bearing.ALSO),
 )

@@ -1,26 +1,39 @@
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from ibdoctor.fabric.cabling import Cabling
-from ibdoctor.fabric.gaps import GUESS, LIKELY, SURE, Gap
-from ibdoctor.fabric.model import Node, Port, share_backplane
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.repairs import BACKPLANE, CABLE
-from ibdoctor.rules.rule import Fault, Judged, Rule, Skipped, identity, toml
-from ibdoctor.words import count, listing
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.tree.cabling import Cabling
+from ibdoctor.analysis.tree.gaps import Confidence, Gap
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, msg, plural
+from ibdoctor.domain.phrases import cable, clauses, listing
+from ibdoctor.model.devices import Node, Port, share_backplane
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, Whole, toml
+from ibdoctor.rules.kit.keys import At, Key, Only
+from ibdoctor.rules.kit.repairs import (
+    BACKPLANE,
+    CABLE,
+    LED_OFF,
+)
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+_CONFIDENCE = {
+    Confidence.GUESS: msg("a guess"),
+    Confidence.LIKELY: msg("likely"),
+    Confidence.SURE: msg("almost certain"),
+}
 
 
-def judge(case: Case) -> Judged | Skipped:
-    if reason := case.why_no_tree():
-        return Skipped(reason)
+def judge(case: Case) -> Verdict:
     faults, unfinished, thin = [], [], []
     for cabling in case.cablings:
-        for gap in cabling.gaps:
-            known = case.intended.get(gap.port)
-            if known and case.is_present(known[0].node) and not known[0].peer:
-                gap.far, gap.confidence = known[0], f"certain, from {known[2]}"
-        idle = _idle_switches(cabling, case)
-        unfinished += [gap for gap in cabling.gaps if gap.port.node in idle]
-        faults += _group([gap for gap in cabling.gaps if gap.port.node not in idle])
+        gaps, idle = [_as_intended(gap, case) for gap in cabling.gaps], _idle_switches(cabling, case)
+        unfinished += [gap for gap in gaps if gap.port.node in idle]
+        faults += _faults([gap for gap in gaps if gap.port.node not in idle])
         thin += [
             (switch, has, usual)
             for switch, has, usual in cabling.thin
@@ -30,6 +43,13 @@ def judge(case: Case) -> Judged | Skipped:
         faults.append(_probably_meant(unfinished, thin))
     judged = sum(len(pod.members) for cabling in case.cablings for pod in cabling.pods)
     return Judged(faults, judged, judged)
+
+
+def _as_intended(gap: Gap, case: Case) -> Gap:
+    known = case.intended.get(gap.port)
+    if known and case.fabric.is_present(known.peer.node) and not known.peer.peer:
+        return replace(gap, far=known.peer, source=known.source)
+    return gap
 
 
 def _has_twin(switch: Node, has: int, cabling: Cabling) -> bool:
@@ -47,54 +67,81 @@ def _idle_switches(cabling: Cabling, case: Case) -> set[Node]:
     return idle if 2 * len(idle) < len(members) else set()
 
 
-def _group(gaps: list[Gap]) -> list[Fault]:
-    """What missing links share is the likelier cause: a switch first, then a twin-port cage."""
+def _faults(gaps: list[Gap]) -> list[Fault]:
+    """A fault for each link, so that its id stays whatever else is missing.
+
+    What missing links share is the likelier cause: a switch first, then a twin-port cage.
+    """
+    by_port = {gap.port: gap for gap in gaps}
+
+    def whole(key: Key, describe: Callable[[list[Gap]], Fault]) -> Whole:
+        return Whole(key, lambda parts: describe([by_port[part.ports[0]] for part in parts]))
+
+    wholes: dict[Port, Whole] = {}
+    for switch, own in _lost_by_one_switch(gaps):
+        wholes |= dict.fromkeys((gap.port for gap in own), whole(At([switch]), partial(_many, switch)))
+    for own in _by_cage([gap for gap in gaps if gap.port not in wholes]):
+        if len(own) > 1:
+            wholes |= dict.fromkeys(
+                (gap.port for gap in own), whole(At([gap.port for gap in own]), _one_plug)
+            )
+    # A waiver for a cage goes on matching when further faults make the cage part of a larger finding.
+    cages = {gap.port: At([mate.port for mate in own]) for own in _by_cage(gaps) for gap in own}
+    return [
+        _one_plug([gap])._replace(
+            key=At([gap.port]), former_keys=[cages[gap.port]], part_of=wholes.get(gap.port)
+        )
+        for gap in gaps
+    ]
+
+
+def _lost_by_one_switch(gaps: list[Gap]) -> Iterator[tuple[Node, list[Gap]]]:
     by_switch: dict[Node, list[Gap]] = defaultdict(list)
     for gap in gaps:
         for port in gap.ports():
             by_switch[port.node].append(gap)
-    faults = []
     taken: set[Port] = set()
     for switch in sorted(by_switch, key=lambda switch: (-len(by_switch[switch]), switch)):
         own = [gap for gap in by_switch[switch] if gap.port not in taken]
         plugs = len({port.cage() for gap in own for port in gap.ports() if port.node is switch})
-        links = len(own) + sum(
-            port.peer is not None and port.peer.node.is_switch for port in switch.linked_ports()
-        )
+        links = len(own) + sum(port.peer is not None and port.peer.node.is_switch for port in switch.linked)
         if plugs >= 5 or (plugs >= 3 and len(own) >= 0.15 * links) or (plugs >= 2 and 2 * len(own) >= links):
-            faults.append(_many(switch, own))
+            yield switch, own
             taken.update(gap.port for gap in own)
-    left = [gap for gap in gaps if gap.port not in taken]
-    cages = Counter(port.cage() for gap in left for port in gap.ports())
+
+
+def _by_cage(gaps: list[Gap]) -> Iterable[list[Gap]]:
+    cages = Counter(port.cage() for gap in gaps for port in gap.ports())
     by_cage = defaultdict(list)
-    for gap in left:
+    for gap in gaps:
         by_cage[max((port.cage() for port in gap.ports()), key=cages.__getitem__)].append(gap)
-    return faults + [_one_plug(own) for own in by_cage.values()]
+    return by_cage.values()
 
 
-def _route(gap: Gap) -> str:
-    return f"{gap.port} to {gap.far or 'a port that is not known'}"
+def _route(gap: Gap) -> Message:
+    return cable(gap.port, gap.far or msg("a port that is not known"))
 
 
-def _fault(title: str, gaps: list[Gap], actions: list[str], key: str) -> Fault:
+def _fault(title: Message, gaps: list[Gap], actions: Sequence[Message]) -> Fault:
     first = gaps[0]
-    confidence = next(
-        (level for level in (GUESS, LIKELY, SURE) if any(gap.confidence == level for gap in gaps)),
-        first.confidence,
+    inferred = [gap.confidence for gap in gaps if not gap.source]
+    confidence = (
+        _CONFIDENCE[min(inferred)] if inferred else msg("certain, from {source}", source=first.source or "")
+    )
+    routes = msg(
+        "{links} (the ports are {confidence})", links=listing(map(_route, gaps)), confidence=confidence
     )
     lone = len({gap.port.node for gap in gaps}) == 1
     return Fault(
         "warning",
         title,
         [port for gap in gaps for port in gap.ports()],
-        f"{first.port.node} has {count(first.has, 'uplink')}"
+        msg("{switch} has {uplinks}", switch=first.port.node, uplinks=phrases.uplinks(first.has))
         if lone
-        else f"{count(len(gaps), 'link')} missing",
-        f"{f'{first.should_have}, as its siblings have; ' if lone else ''}{listing(map(_route, gaps))} (the "
-        f"ports are {confidence})",
+        else msg("{links} missing", links=phrases.links(len(gaps))),
+        clauses(msg("{n}, as its siblings have", n=first.should_have), routes) if lone else routes,
         [port.where for gap in gaps for port in gap.ports()],
         actions,
-        key=key,
         accept=toml("[[tree.switches]]", name=first.port.node.title, uplinks=first.has) if lone else None,
         on_cable=True,
         weight=len(gaps),
@@ -103,29 +150,35 @@ def _fault(title: str, gaps: list[Gap], actions: list[str], key: str) -> Fault:
 
 def _one_plug(gaps: list[Gap]) -> Fault:
     first = gaps[0]
-    switch = first.port.node
-    if first.far and share_backplane(switch, first.far.node):
-        actions = list(BACKPLANE)
-    else:
-        actions = [f"If there is no cable, connect {listing(map(_route, gaps))}", *CABLE]
+    actions: Sequence[Message] = (
+        msg("If there is no cable, connect {links}", links=listing(map(_route, gaps))),
+        *CABLE,
+    )
+    if first.far and share_backplane(first.port.node, first.far.node):
+        actions = BACKPLANE
     if len(gaps) == 1:
-        title = f"The uplink from {_route(first)} is missing"
-    else:
-        title = (
-            f"{len(gaps)} uplinks that share one cage are missing, from "
-            f"{listing(dict.fromkeys(gap.port.node for gap in gaps))}"
-        )
-        title += f" to {first.far.node}" if first.far else ""
-    return _fault(title, gaps, actions, identity(*(gap.port for gap in gaps)))
+        return _fault(msg("The uplink from {link} is missing", link=_route(first)), gaps, actions)
+    span = cable(
+        listing(dict.fromkeys(gap.port.node for gap in gaps)), *([first.far.node] if first.far else [])
+    )
+    return _fault(
+        msg("{n} uplinks that share one cage are missing, from {switches}", n=len(gaps), switches=span),
+        gaps,
+        actions,
+    )
 
 
 def _many(switch: Node, gaps: list[Gap]) -> Fault:
     actions = [
-        f"Look at {switch} first: so many lost links point at the switch, a module, or one bundle of cables",
-        f"Reseat or connect {listing(map(_route, gaps), 40)}",
+        msg(
+            "Look at {switch} first: so many lost links point at the switch, a module, or one bundle of "
+            "cables",
+            switch=switch,
+        ),
+        msg("Reseat or connect {links}", links=listing(map(_route, gaps), 40)),
     ]
     return _fault(
-        f"{switch} has lost {len(gaps)} of its links to other switches", gaps, actions, switch.identity
+        msg("{switch} has lost {n} of its links to other switches", switch=switch, n=len(gaps)), gaps, actions
     )
 
 
@@ -136,29 +189,45 @@ def _probably_meant(gaps: list[Gap], thin: list[tuple[Node, int, int]]) -> Fault
     switches = sorted(counts)
     return Fault(
         "info",
-        f"{count(len(switches), 'switch')} with no hosts yet, or built thinner, "
-        f"{'has' if len(switches) == 1 else 'have'} fewer uplinks than usual",
+        plural(
+            "{n:,} switch with no hosts yet, or built thinner, has fewer uplinks than usual",
+            "{n:,} switches with no hosts yet, or built thinner, have fewer uplinks than usual",
+            len(switches),
+        ),
         [*switches, *(port for gap in gaps for port in gap.ports())],
-        listing(f"{switch} has {counts[switch][0]} of {counts[switch][1]}" for switch in switches),
-        "as many as their siblings, before hosts depend on them",
+        listing(
+            msg("{switch} has {n} of {usual}", switch=s, n=counts[s][0], usual=counts[s][1]) for s in switches
+        ),
+        msg("as many as their siblings, before hosts depend on them"),
         [switch.where for switch in switches],
-        ["Finish their cabling before adding hosts"],
-        key="thin",
+        [msg("Finish their cabling before adding hosts")],
+        key=Only("thin"),
     )
 
 
 RULE = Rule(
     "tree-missing-uplink",
-    "Topology",
-    "A switch has fewer uplinks than its siblings",
-    "A cable is dead, unplugged or was never laid. The likely ports at both ends come from the siblings' "
-    "pattern and the free ports, with how sure that is. Both ports of a cage are one finding, and so is a "
-    "switch that lost many.",
-    "Any whole topology.",
-    "Fewer uplinks than usual under the same parents, or than `uplinks` in `[[tree.switches]]`. Switches "
-    "with no hosts below them, and lone ones that are evenly but thinly cabled, are `info`. Several built "
-    "thin alike are a design.",
-    "Reseat the cable at the ports named, or lay it.",
+    Description(
+        Area.TOPOLOGY,
+        msg("A switch has fewer uplinks than its siblings"),
+        msg(
+            "A cable is dead, unplugged or was never laid. The likely ports at both ends come from the "
+            "siblings' pattern and the free ports, with how sure that is. Both ports of a cage are one "
+            "finding, and so is a switch that lost many."
+        ),
+        msg("Any whole topology."),
+        msg(
+            "Fewer uplinks than usual under the same parents, or than `uplinks` in `[[tree.switches]]`. "
+            "Switches with no hosts below them, and lone ones that are evenly but thinly cabled, are `info`. "
+            "Several built thin alike are a design."
+        ),
+        msg("Reseat the cable at the ports named, or lay it."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    needs=[needs.tree],
+    traits=Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.INFERRED,
+    precedence=140,
+    acceptance=(Question.CABLING, Bearing.NEEDED),
+    led=LED_OFF,
 )

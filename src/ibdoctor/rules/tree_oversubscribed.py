@@ -1,25 +1,31 @@
 from collections import defaultdict
 
-from ibdoctor.fabric.bandwidth import Load
-from ibdoctor.fabric.cabling import design_of
-from ibdoctor.fabric.tiers import Tree
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.rule import Crowd, Fault, Judged, Rule, Skipped, toml
-from ibdoctor.words import count, listing, ratio_text
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.tree.bandwidth import Load
+from ibdoctor.analysis.tree.cabling import design_of
+from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, Text, msg, plural
+from ibdoctor.domain.phrases import listing, ratio, tier_name
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Crowd, Fault, toml
+from ibdoctor.rules.kit.keys import Category, Only
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
 
 # Absorbs rounding in data rates and in a ratio copied from a report.
 _TOLERANCE = 1.004
 
 
-def judge(case: Case) -> Judged | Skipped:
+def judge(case: Case) -> Verdict:
     notices = [
         _not_a_tree(cabling.tree.no_tree, cabling.tree)
         for cabling in case.cablings
         if cabling.tree.no_tree and cabling.tree.is_whole
     ]
     if case.is_whole and case.fabric.links and not case.cablings:
-        notices.append(_not_a_tree("its adapters are cabled back to back", None))
-    if reason := case.why_no_tree():
+        notices.append(_not_a_tree(msg("its adapters are cabled back to back"), None))
+    if reason := needs.tree(case):
         return Skipped(reason, notices[:1])
     names = {
         tier: cabling.tree.tier_name(tier)
@@ -42,31 +48,45 @@ def judge(case: Case) -> Judged | Skipped:
     return Judged(faults, len(case.loads), len(case.loads))
 
 
-def _not_a_tree(why: str, tree: Tree | None) -> Fault:
+def _not_a_tree(why: Message, tree: Tree | None) -> Fault:
     return Fault(
         "info",
-        "The fabric is not a fat tree, so the tree rules were skipped",
+        msg("The fabric is not a fat tree, so the tree rules were skipped"),
         [],
         why,
-        "nothing, if that is the design",
+        msg("nothing, if that is the design"),
         [tree.switches[0].where] if tree else [],
-        ["If it is meant to be a tree, name its top switches in the config"] if tree else ["Nothing to do"],
-        key="no tree",
+        [
+            msg("If it is meant to be a tree, name its top switches in the config")
+            if tree
+            else msg("Nothing to do")
+        ],
+        key=Only("no tree"),
         accept=toml("[tree]", roots=["spine*"]) if tree else None,
+    )
+
+
+def _title(switches: Text, n: int, by: Text) -> Message:
+    return plural(
+        "{switches} is {ratio} oversubscribed",
+        "{switches} are {ratio} oversubscribed",
+        n,
+        switches=switches,
+        ratio=by,
     )
 
 
 def _worse_than_built(load: Load, allowed: float) -> Fault:
     return Fault(
         "warning",
-        f"{load.switch} is {ratio_text(load.ratio)} oversubscribed",
+        _title(load.switch.title, 1, ratio(load.ratio)),
         [load.switch],
-        f"{load.down:,.0f} Gb/s down and {load.up:,.0f} up",
-        f"{ratio_text(allowed)} or better, with {load.design_up:,.0f} Gb/s up",
+        msg("{down:,.0f} Gb/s down and {up:,.0f} up", down=load.down, up=load.up),
+        msg("{ratio} or better, with {up:,.0f} Gb/s up", ratio=ratio(allowed), up=load.design_up),
         [load.switch.where],
-        ["Bring its slow or missing uplinks back"],
+        [msg("Bring its slow or missing uplinks back")],
         causes=load.uplinks,
-        crowd=Crowd("slow", "switches are oversubscribed because of slow or missing uplinks"),
+        crowd=Crowd("slow", msg("switches are oversubscribed because of slow or missing uplinks")),
         weight=load.ratio,
     )
 
@@ -75,26 +95,34 @@ def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
     first = loads[0]
     switches = [load.switch for load in loads]
     low, high = min(load.design_ratio for load in loads), max(load.design_ratio for load in loads)
-    ratios = " to ".join(dict.fromkeys([ratio_text(low), ratio_text(high)]))
-    subject = (
-        f"{listing(switches)} {'is' if len(loads) == 1 else 'are'}"
+    ratios = (
+        ratio(low) if ratio(low) == ratio(high) else msg("{low} to {high}", low=ratio(low), high=ratio(high))
+    )
+    names = (
+        listing(switches)
         if len(loads) <= 2
-        else f"{len(loads):,} {tier} switches are"
+        else msg("{n:,} {tier} switches", n=len(loads), tier=tier_name(tier))
     )
     ceiling = round(high + 0.004, 2)
     return Fault(
         "warning",
-        f"{subject} {ratios} oversubscribed",
+        _title(names, len(loads), ratios),
         switches,
-        f"up to {max(load.down for load in loads):,.0f} Gb/s down on "
-        f"{count(first.design_uplinks, 'uplink')} of {first.design_up:,.0f} Gb/s in all",
-        f"{ratio_text(allowed)} or better",
+        msg(
+            "up to {down:,.0f} Gb/s down on {uplinks} of {up:,.0f} Gb/s in all",
+            down=max(load.down for load in loads),
+            uplinks=phrases.uplinks(first.design_uplinks),
+            up=first.design_up,
+        ),
+        msg("{ratio} or better", ratio=ratio(allowed)),
         [switch.where for switch in switches],
         [
-            "If that is the design, accept it in the config",
-            "If not, look for a spine that is switched off, add uplinks, or move hosts to emptier leaves",
+            msg("If that is the design, accept it in the config"),
+            msg(
+                "If not, look for a spine that is switched off, add uplinks, or move hosts to emptier leaves"
+            ),
         ],
-        key=f"{first.tier} {first.design_uplinks}",
+        key=Category([first.tier, first.design_uplinks]),
         accept=toml("[tree]", oversubscription=ceiling)
         if len(loads) > 1
         else toml("[[tree.switches]]", name=first.switch.title, oversubscription=ceiling),
@@ -105,22 +133,30 @@ def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
 
 
 def _all_slower_than_hosts(load: Load) -> bool:
-    fastest = max(port.rate.gbps for port in load.switch.linked_ports() if port.rate)
+    fastest = max(port.rate.gbps for port in load.switch.linked if port.rate)
     return load.down <= fastest * load.design_uplinks * _TOLERANCE
 
 
 RULE = Rule(
     "tree-oversubscribed",
-    "Topology",
-    "A switch has less bandwidth up than down",
-    "The fabric is not non-blocking there. Switches built alike share one finding; one that is worse than "
-    "it was built gets its own, as a symptom of the slow or missing uplink. A fabric that is no tree gets "
-    "one `info` finding.",
-    "Any topology.",
-    "Data rates, at every tier, against `tree.oversubscription` (1) or `[[tree.switches]]`. Above the "
-    "leaves, only what the switches below can send counts. Hosts on spines and small side switches are left "
-    "out.",
-    "Add uplinks, move hosts, or accept the design.",
+    Description(
+        Area.TOPOLOGY,
+        msg("A switch has less bandwidth up than down"),
+        msg(
+            "The fabric is not non-blocking there. Switches built alike share one finding; one that is worse "
+            "than it was built gets its own, as a symptom of the slow or missing uplink. A fabric that is "
+            "no tree gets one `info` finding."
+        ),
+        msg("Any topology."),
+        msg(
+            "Data rates, at every tier, against `tree.oversubscription` (1) or `[[tree.switches]]`. Above "
+            "the leaves, only what the switches below can send counts. Hosts on spines and small side "
+            "switches are left out."
+        ),
+        msg("Add uplinks, move hosts, or accept the design."),
+        "ibdoctor scan --quick",
+    ),
     judge,
-    "ibdoctor scan --quick",
+    caused_by=Trait.SLOW_LINK | Trait.REMOVES_LINK | Trait.UNCONFIGURED | Trait.WRONG_CABLE,
+    acceptance=(Question.CABLING, Bearing.ALSO),
 )

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from ibdoctor.domain.names import count
 from ibdoctor.report.html.templates import fill
 from ibdoctor.watch.sampler import Window
-from ibdoctor.words import count
 
 MOST_SLOTS = 2000
 _WIDTH, _HEIGHT = 1000, 140

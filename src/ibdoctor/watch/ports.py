@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from ibdoctor.hardware.counters import COUNTERS, TRANSPORT, WAIT
-from ibdoctor.words import natural, printable
+from ibdoctor.domain.counters import COUNTERS, TRANSPORT, WAIT
+from ibdoctor.domain.names import natural, printable
 
 _STUCK = 2**32 - 1  # where a 32-bit counter stays once it is full
 _DATA_FILES = ("port_rcv_data", "port_xmit_data")

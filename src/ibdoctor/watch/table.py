@@ -6,8 +6,8 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from ibdoctor.domain.names import count
 from ibdoctor.watch.sampler import Stats, Window
-from ibdoctor.words import count
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK = 14

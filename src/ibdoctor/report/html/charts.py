@@ -2,13 +2,17 @@
 
 import math
 from collections import defaultdict
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from ibdoctor.domain.ber import KIND_NAMES, Measure
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import natural
+from ibdoctor.domain.phrases import listing, ratio
 from ibdoctor.report.html.orders import Order
-from ibdoctor.rules.case import Case
-from ibdoctor.rules.rule import Fault, Measure, between
-from ibdoctor.words import listing, natural, ratio_text
+from ibdoctor.report.language import say
+from ibdoctor.view.report import Bandwidth, Entry
 
 MOST_ROWS = 30
 _BER_EXPONENTS = (-16, 0)
@@ -24,29 +28,24 @@ def _chart(rows: list[dict[str, object]], axis: list[str]) -> Chart | None:
     return Chart(rows[:MOST_ROWS], axis, max(0, len(rows) - MOST_ROWS)) if rows else None
 
 
-def _faults(orders: list[Order]) -> list[tuple[Order, Fault]]:
-    return [(o, fault) for o in orders for fault in (o.fault, *o.fault.symptoms) if fault.tag != "group"]
+def _faults(orders: list[Order]) -> list[tuple[Order, Entry]]:
+    return [(o, fault) for o in orders for fault in (o.finding, *o.finding.symptoms)]
 
 
 def _percent(share: float) -> float:
     return round(100 * min(1, max(0, share)), 1)
 
 
-def _name(fault: Fault) -> str:
-    return between(fault.ports[0]) if fault.ports else listing(fault.ends)
-
-
-def flaps(case: Case, orders: list[Order]) -> Chart | None:
+def flaps(end: datetime | None, orders: list[Order]) -> Chart | None:
     flapping = [(order, fault) for order, fault in _faults(orders) if fault.times]
-    if not flapping or not case.fabric.timeline:
+    if not flapping or not end:
         return None
-    end = case.fabric.timeline.now
     span = max(1.1 * (end - min(fault.times[0] for _, fault in flapping)), timedelta(seconds=4))
     start = end - span
     rows: list[dict[str, object]] = [
         {
             "order": order,
-            "name": _name(fault),
+            "name": fault.subject,
             "drops": len(fault.times),
             "ticks": sorted({_percent((time - start) / span) for time in fault.times}),
         }
@@ -64,12 +63,16 @@ def ber(orders: list[Order]) -> Chart | None:
     def place(value: float) -> float:
         return _percent((math.log10(value) - low) / (high - low)) if value > 0 else 0
 
-    def row(order: Order, fault: Fault, measure: Measure) -> dict[str, object]:
+    def row(order: Order, fault: Entry, measure: Measure) -> dict[str, object]:
         return {
             "order": order,
-            "name": _name(fault),
-            "text": f"{measure.what} {f'{measure.value:.0e}' if measure.value else 'clean'}, limit "
-            f"{measure.limit:.0e}",
+            "name": fault.subject,
+            "text": msg(
+                "{kind} {rate}, limit {limit:.0e}",
+                kind=KIND_NAMES[measure.kind],
+                rate=f"{measure.value:.0e}" if measure.value else msg("clean"),
+                limit=measure.limit,
+            ),
             "value": place(measure.value),
             "limit": place(measure.limit),
             "over": measure.value > measure.limit,
@@ -79,18 +82,20 @@ def ber(orders: list[Order]) -> Chart | None:
     return _chart(rows, [f"1e{exponent}" if exponent else "1" for exponent in range(low, high + 1, 4)])
 
 
-def leaves(case: Case) -> Chart | None:
+def leaves(loads: Sequence[Bandwidth]) -> Chart | None:
     """Leaves with the same figures share a row, and the worst come first."""
     alike = defaultdict(list)
-    for load in case.loads.values():
+    for load in loads:
         if load.tier == 1 and load.down:
-            alike[load.down, load.up, load.design_up].append(load.switch.title)
+            alike[load.down, load.up, load.design_up].append(say(load.name))
     top = max((max(figures) for figures in alike), default=1)
     rows: list[dict[str, object]] = [
         {
             "name": listing(sorted(alike[down, up, design], key=natural), 2),
-            "text": f"{down:,g} down, {up:,g} up" + (f" of {design:,g}" if up < design else ""),
-            "ratio": ratio_text(down / up),
+            "text": msg("{down:,g} down, {up:,g} up of {design:,g}", down=down, up=up, design=design)
+            if up < design
+            else msg("{down:,g} down, {up:,g} up", down=down, up=up),
+            "ratio": ratio(down / up),
             "down": _percent(down / top),
             "up": _percent(up / top),
             "design": _percent(design / top),

@@ -1,0 +1,153 @@
+"""Everything that rules may look at. The costly views are worked out once, on first use."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ibdoctor.analysis.rails import Rails, ShortHost
+from ibdoctor.analysis.states import PortStates
+from ibdoctor.analysis.tree.bandwidth import Load, find_loads
+from ibdoctor.analysis.tree.cabling import Cabling, check_cabling
+from ibdoctor.analysis.tree.gone import GoneSwitch
+from ibdoctor.analysis.tree.tiers import MAX_TIERS, find_trees
+from ibdoctor.config import Config
+from ibdoctor.domain.message import Message, msg
+from ibdoctor.model.devices import Node, Port, Where
+from ibdoctor.model.plan import Plan
+from ibdoctor.model.snapshot import LogError, Snapshot
+
+BASELINE, PLAN, OTHER_DUMP = msg("the baseline"), msg("the plan"), msg("another dump of this input")
+
+
+class Intended(NamedTuple):
+    """Where a port's cable should go, and what shows that."""
+
+    peer: Port
+    where: Where
+    source: Message
+    is_planned: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    fabric: Snapshot
+    config: Config
+    baseline: Snapshot | None = None
+    plan: Plan | None = None
+
+    @cached_property
+    def states(self) -> PortStates:
+        return PortStates(self.fabric)
+
+    @cached_property
+    def cablings(self) -> list[Cabling]:
+        trees = find_trees(self.fabric, self.config.tree.roots)
+        return [check_cabling(tree, self.config.tree.switches) for tree in trees]
+
+    @cached_property
+    def loads(self) -> dict[Node, Load]:
+        return {
+            load.switch: load
+            for cabling in self.cablings
+            for load in find_loads(cabling, self._intended_uplinks(cabling.tree.tier))
+        }
+
+    @cached_property
+    def silent_trunks(self) -> list[Port]:
+        """Ports with a hung switch behind them: known so, or several where no switch has a host."""
+        silent = [port for port in self.fabric.ports if port.peer_silent and not port.peer]
+        if not silent:
+            return []
+        to_hosts = [a for a, b in self.fabric.links if not b.node.is_switch]
+        numbers, leaves = {port.number for port in to_hosts}, {port.node for port in to_hosts}
+        known = [
+            port for port in silent if port in self.intended and self.intended[port].peer.node.is_switchlike
+        ]
+        unknown = [port for port in silent if port not in self.intended]
+        likely = [port for port in unknown if port.number not in numbers or port.node not in leaves]
+        return known + (likely if len({port.node for port in likely}) > 1 else [])
+
+    def _intended_uplinks(self, tier: dict[Node, int]) -> list[Port]:
+        """Empty ports that should lead up. A switch that is gone was above unless it had hosts."""
+        leaves = {port.node for port, (peer, *_) in self.intended.items() if not peer.node.is_switchlike}
+        return [port for port in self.silent_trunks if tier.get(port.node) == 1] + [
+            port
+            for port, (peer, *_) in self.intended.items()
+            if port.node in tier
+            and not port.peer
+            and peer.node.is_switchlike
+            and tier.get(peer.node, 0 if peer.node in leaves else MAX_TIERS + 1) > tier[port.node]
+        ]
+
+    @cached_property
+    def lost_rails(self) -> list[tuple[list[ShortHost], GoneSwitch | None]]:
+        """Hosts that together lack an adapter with no leaf left for it, and the gap that was that leaf."""
+        groups = defaultdict(list)
+        for short in self.short_hosts:
+            if not any(short.lacks.values()):
+                groups[frozenset(port.node for port in self.rails.layouts[short.host].values())].append(short)
+        pairs = [
+            (leaves, gone)
+            for leaves, shorts in groups.items()
+            for cabling in self.cablings
+            for gone in cabling.gone
+            if gone.tier == 1 and (len(shorts) > 1 or not gone.doubtful)
+        ]
+        gaps: dict[frozenset[Node], GoneSwitch] = {}
+        for leaves, gone in sorted(
+            pairs, key=lambda p: (p[1].doubtful, p[1].distance_from(p[0]), -len(groups[p[0]]))
+        ):
+            if gone not in gaps.values():
+                gaps.setdefault(leaves, gone)
+        return [(shorts, gaps.get(leaves)) for leaves, shorts in groups.items()]
+
+    @cached_property
+    def rails(self) -> Rails:
+        return Rails(self.fabric)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Only then does the absence of a link mean anything."""
+        fabric = self.fabric
+        cut_off = not fabric.switches and bool(fabric.problems)
+        return fabric.has_topology and not cut_off and all(switch.listed for switch in fabric.switches)
+
+    @cached_property
+    def short_hosts(self) -> list[ShortHost]:
+        def is_known(short: ShortHost) -> bool:
+            stated = [design.adapters for design in self.config.hosts if short.host.matches(design.name)]
+            before = self.baseline.hosts.get(short.host.key) if self.baseline else None
+            lost = before is not None and sum(bool(node.linked) for node in before.nodes) > short.has
+            return lost or any(number is not None and number <= short.has for number in stated)
+
+        return [short for short in self.rails.short_hosts() if not is_known(short)] if self.is_whole else []
+
+    @cached_property
+    def earlier_cables(self) -> list[tuple[Port, Port, Where]]:
+        """The baseline's links, by this fabric's own ports wherever the device is still here."""
+        same = self.fabric.same_port
+        links = self.baseline.links if self.baseline else ()
+        return [(same(one) or one, same(other) or other, one.where) for one, other in links]
+
+    @cached_property
+    def intended(self) -> dict[Port, Intended]:
+        found = {}
+        for one, other, where in self.earlier_cables:
+            found[one], found[other] = Intended(other, where, BASELINE), Intended(one, where, BASELINE)
+        for one, other, where in self.plan.cables if self.plan else ():
+            found[one], found[other] = Intended(other, where, PLAN, True), Intended(one, where, PLAN, True)
+        for port in self.fabric.ports:
+            if port.former_peer:
+                found[port] = Intended(port.former_peer, port.former_peer.where, OTHER_DUMP)
+        return found
+
+    def peer_of(self, port: Port) -> Port | None:
+        """What is, or should be, at the other end."""
+        return port.peer or (self.intended[port].peer if port in self.intended else None)
+
+    @cached_property
+    def recent_errors(self) -> list[LogError]:
+        timeline = self.fabric.timeline
+        start = timeline.hours_ago(self.config.flaps.hours) if timeline else None
+        return [error for error in timeline.errors if error.last >= start] if timeline and start else []

@@ -1,0 +1,1 @@
+"""How often each cable dropped, going by the subnet manager's log."""

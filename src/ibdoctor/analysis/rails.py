@@ -1,0 +1,153 @@
+"""Hosts with several adapters, held against the hosts like them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from ibdoctor.domain.names import family
+from ibdoctor.model.devices import Host, Node, Port
+from ibdoctor.model.snapshot import Snapshot
+
+Layout = dict[str, Port]  # an adapter's device name, to the switch port that it is on
+
+
+@dataclass
+class WrongRail:
+    host: Host
+    device: str
+    port: Port  # the switch port that it is on
+    rail_there: str
+    leaf: Node | None  # where it belongs
+
+
+@dataclass
+class ShortHost:
+    host: Host
+    has: int
+    # Each missing device, with the switch port that its peers point to.
+    lacks: dict[str, Port | None] = field(default_factory=dict)
+
+
+class Rails:
+    def __init__(self, fabric: Snapshot) -> None:
+        self.layouts: dict[Host, Layout] = {}
+        for host in fabric.hosts.values():
+            layout = {
+                f"{node.device} port {port.number}" if port.number > 1 else node.device: port.peer
+                for node in host.nodes
+                for port in node.linked
+                if node.device
+                and port.peer
+                and port.peer.node.is_switch
+                and not (port.is_plane and port.number > 1)
+            }
+            if layout:
+                self.layouts[host] = layout
+        # Hosts are alike if they have the same device names: numbering differs between server models.
+        self._alike: dict[frozenset[str], list[Host]] = defaultdict(list)
+        self._on_leaf: dict[tuple[frozenset[str], Node], list[tuple[Host, str]]] = defaultdict(list)
+        for host, layout in self.layouts.items():
+            devices = frozenset(layout)
+            self._alike[devices].append(host)
+            for device, port in layout.items():
+                self._on_leaf[devices, port.node].append((host, device))
+
+    def wrong_rails(self) -> tuple[list[WrongRail], int]:
+        """The adapters on another rail's leaf, and how many are in an evidently rail-optimised design."""
+        wrong, judged = [], 0
+        for devices, hosts in self._alike.items():
+            rails = self._rails(devices, hosts)
+            judged += len(devices) * len(hosts) if rails else 0
+            for host in hosts if rails else ():
+                for device, port in sorted(self.layouts[host].items()):
+                    if rails.get(port.node, device) != device:
+                        leaves = self._peers_leaves(host, devices, device)
+                        home = next(
+                            (leaf for leaf, _ in leaves.most_common() if rails.get(leaf) == device), None
+                        )
+                        wrong.append(WrongRail(host, device, port, rails[port.node], home))
+        return wrong, judged
+
+    def _rails(self, devices: frozenset[str], hosts: list[Host]) -> dict[Node, str]:
+        """Each leaf's rail, or nothing if these hosts are not cabled by rail."""
+        if len(devices) < 2 or len(hosts) < 3:
+            return {}
+        leaves = sorted({port.node for host in hosts for port in self.layouts[host].values()})
+        votes = {leaf: Counter(device for _, device in self._on_leaf[devices, leaf]) for leaf in leaves}
+        votes = {leaf: vote for leaf, vote in votes.items() if vote.total() >= 3}
+        rails = {
+            leaf: vote.most_common(1)[0][0]
+            for leaf, vote in votes.items()
+            if 3 * max(vote.values()) >= 2 * vote.total()
+        }
+        in_place = sum(votes[leaf][rail] for leaf, rail in rails.items())
+        adapters = sum(vote.total() for vote in votes.values())
+        return (
+            rails if len(set(rails.values())) > 1 and in_place >= min(0.85 * adapters, adapters - 2) else {}
+        )
+
+    def _peers_leaves(self, host: Host, devices: frozenset[str], device: str) -> Counter[Node]:
+        """Where the hosts that share this one's leaves have that device."""
+        return Counter(
+            self.layouts[peer][device].node
+            for _, port in sorted(self.layouts[host].items())
+            for peer, _ in self._on_leaf.get((devices, port.node), ())
+            if peer is not host
+        )
+
+    def short_hosts(self) -> list[ShortHost]:
+        common = sorted(
+            (d for d, hosts in self._alike.items() if len(hosts) >= 2), key=lambda d: -len(self._alike[d])
+        )[:20]
+        families = {devices: {family(host.key) for host in self._alike[devices]} for devices in common}
+        found = []
+        for devices, hosts in self._alike.items():
+            for host in hosts:
+                for full in common:
+                    fits = devices < full and (
+                        family(host.key) in families[full] or 2 * len(devices) > len(full)
+                    )
+                    if fits and (short := self._compare(host, full, family(host.key) in families[full])):
+                        found.append(short)
+                        break
+        return found
+
+    def _compare(self, host: Host, full: frozenset[str], same_family: bool) -> ShortHost | None:
+        layout = self.layouts[host]
+        devices = frozenset(layout)
+        peers = {
+            peer
+            for d, port in layout.items()
+            for peer, its in self._on_leaf.get((full, port.node), ())
+            if its == d
+        }
+        like_it = {peer for port in layout.values() for peer, _ in self._on_leaf[devices, port.node]}
+        # Hosts that lack a whole rail of several are short of it, even where they outnumber the others.
+        nearly_all = same_family and 4 * len(devices) >= 3 * len(full)
+        are_fewer = len(self._alike[full]) * (3 if nearly_all else 1) >= len(like_it)
+        if not peers:  # a whole group lacks the same device: a design, or a leaf that is gone
+            plausible = same_family and are_fewer and 2 * len(devices) >= len(full)
+            return ShortHost(host, len(layout), dict.fromkeys(sorted(full - devices))) if plausible else None
+        if len(peers) < max(2, len(like_it)) and not (nearly_all and are_fewer):
+            return None
+        short = ShortHost(host, len(layout))
+        for device in sorted(full - devices):
+            leaf = self._peers_leaves(host, full, device).most_common(1)[0][0]
+            port = leaf.port(
+                self._likely_number(layout, [self.layouts[peer] for peer in peers], device, leaf)
+            )
+            # A card that lost its name is still there.
+            if not (port.peer and port.peer.node.host is None):
+                short.lacks[device] = port if port.number and not port.peer else None
+        return short if short.lacks else None
+
+    @staticmethod
+    def _likely_number(layout: Layout, peers: list[Layout], device: str, leaf: Node) -> int:
+        """Peers have that device a fixed number of ports from their others; so would this host."""
+        votes = Counter(
+            port.number + peer[device].number - peer[other].number
+            for peer in peers
+            for other, port in layout.items()
+            if peer[device].node is leaf
+        )
+        best = max(sorted(votes), key=votes.__getitem__, default=0)
+        return best if 1 <= best <= leaf.panel.last_port else 0

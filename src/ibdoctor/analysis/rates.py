@@ -1,0 +1,234 @@
+"""What a link should run at, and what says so."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ibdoctor.config import LinkRate
+from ibdoctor.domain.message import Message, msg
+from ibdoctor.domain.names import family
+from ibdoctor.domain.rates import Rate, Speed, parse_rate
+from ibdoctor.model.devices import Port
+from ibdoctor.model.snapshot import Snapshot
+
+_LIKE_LINKS = msg("like links run at that")
+_ENABLED = msg("both ends enable it")
+_HINTED = msg("iblinkinfo says that it could")
+CONFIGURED = msg("the config says so")
+
+
+class Expectation(NamedTuple):
+    rate: Rate
+    reason: Message
+    certain: bool = True
+
+
+def configured(port: Port, rules: tuple[LinkRate, ...]) -> LinkRate | None:
+    """The last entry that fits wins, so a general one can come first."""
+    for rule in reversed(rules):
+        for end in port.ends:
+            peer_fits = rule.peer == "*" or (end.peer is not None and end.peer.node.matches(rule.peer))
+            if peer_fits and (not rule.ports or end.number in rule.ports) and end.node.matches(rule.node):
+                return rule
+    return None
+
+
+def devices(port: Port) -> tuple[object, ...]:
+    """Links are alike if they join the same kinds of device in one subnet."""
+    ends = port.ends
+    one, other = ends[0].node, ends[-1].node
+    ids = one.device_id or 0, other.device_id or 0
+    if other.is_switch:
+        on_backplane = bool(one.module) and port.on_backplane
+        return one.subnet, on_backplane, len(ends), *(ids if ids[0] < ids[1] else ids[::-1])
+    return one.subnet, one.is_switch, len(ends), *ids, other.psid
+
+
+def host_family(port: Port) -> tuple[object, ...]:
+    host = port.ends[-1].node.host
+    return *devices(port), family(host.key) if host else None
+
+
+def host_role(port: Port) -> tuple[object, ...]:
+    return *host_family(port), port.ends[-1].node.device
+
+
+class Expectations:
+    def __init__(
+        self, cables: list[Port], config: tuple[LinkRate, ...], fabric: Snapshot, baseline: Snapshot | None
+    ) -> None:
+        self._cables, self._config, self._fabric, self._baseline = cables, config, fabric, baseline
+        # Among like links at one rate, only what the ports say of themselves can differ.
+        self._kinds: dict[tuple[Any, ...], list[Port]] = defaultdict(list)
+        for port in cables:
+            peer = port.peer or port
+            self._kinds[devices(port), port.rate, port.hint, port.enabled, peer.hint, peer.enabled].append(
+                port
+            )
+        self._alike: dict[tuple[object, ...], Counter[Rate]] = defaultdict(Counter)
+        for (key, rate, *_), ports in self._kinds.items():
+            self._alike[key][rate] += len(ports)
+        self._widths = {rate.lanes for rates in self._alike.values() for rate in rates}
+        self._groups: dict[object, dict[object, Counter[Rate]]] = {}
+
+    def slow_links(self) -> dict[Port, Expectation]:
+        slow = {}
+        for (key, rate, *_), ports in self._kinds.items():
+            is_plain = rate.lanes >= 4 and len(self._alike[key]) == 1
+            is_sound = is_plain and not self._inferred(ports[0], rate)
+            for port in ports if self._config or self._baseline or not is_sound else ():
+                if found := self._expected(port, rate, is_sound):
+                    slow[port] = found
+        return dict(sorted(slow.items(), key=lambda entry: (not entry[0].peer, entry[0])))
+
+    def rates(self, port: Port, grouping: Callable[[Port], object]) -> Counter[Rate]:
+        if grouping is devices:
+            return self._alike[devices(port)]
+        if grouping not in self._groups:
+            groups = self._groups[grouping] = defaultdict(Counter)
+            for cable in self._cables:
+                if cable.rate:
+                    groups[grouping(cable)][cable.rate] += 1
+        return self._groups[grouping][grouping(port)]
+
+    def _expected(self, port: Port, rate: Rate, is_sound: bool) -> Expectation | None:
+        """None if nothing says that the link should be faster."""
+        if stated := configured(port, self._config):
+            wanted = parse_rate(stated.rate) or rate
+            return Expectation(wanted, CONFIGURED) if wanted.gbps > rate.gbps else None
+        if (before := self._earlier.get(port)) and before.gbps > rate.gbps:
+            return Expectation(before, msg("it ran at that in the baseline"))
+        return None if is_sound else self._inferred(port, rate)
+
+    def _inferred(self, port: Port, rate: Rate) -> Expectation | None:
+        lanes, speed = self._lanes(port, rate), self._speed(port, rate)
+        if not lanes and not speed:
+            return None
+        found = [part for part in (speed, lanes) if part]
+        wanted = Rate((lanes.rate if lanes else rate).lanes, (speed.rate if speed else rate).speed)
+        return Expectation(wanted, found[0].reason, any(part.certain for part in found))
+
+    @cached_property
+    def _earlier(self) -> dict[Port, Rate]:
+        same = self._fabric.same_port
+        return {
+            now.ends[0]: port.rate
+            for port, peer in (self._baseline.links if self._baseline else ())
+            if port.rate and (now := same(port)) and now.peer == same(peer)
+        }
+
+    def _lanes(self, port: Port, rate: Rate) -> Expectation | None:
+        alike = self.rates(port, devices)
+        if (rate.lanes >= 4 and len(alike) == 1) or _is_narrow_by_build(port, rate):
+            return None
+        widths = Counter[int]()
+        for other, links in alike.items():
+            widths[other.lanes] += links
+        same = widths[rate.lanes]
+        if same >= 2 and (
+            same == widths.total() or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())
+        ):
+            return None  # a whole class of narrow links is a design
+        if rate.lanes > 1 and port.ends[-1].node.host and self._is_narrow_family(port, rate):
+            return None
+        wider = max(
+            (lanes for lanes in widths if lanes > rate.lanes),
+            key=lambda lanes: (widths[lanes], lanes),
+            default=None,
+        )
+        hint = port.hint or (port.peer and port.peer.hint)
+        # No QSFP or OSFP port has 8 or 12 lanes, whatever it claims.
+        hinted = (
+            hint.lanes if hint and hint.lanes and (hint.lanes <= 4 or hint.lanes in self._widths) else None
+        )
+        enabled = [end.enabled.lanes for end in port.ends if end.enabled]
+        both_enable = (
+            max((n for n in enabled[0] & enabled[1] if n <= 4), default=None) if len(enabled) == 2 else None
+        )
+        if rate.lanes == 1 and wider:
+            return Expectation(Rate(wider, rate.speed), _LIKE_LINKS)
+        for lanes, reason in (
+            (both_enable, _ENABLED),
+            (hinted, _HINTED),
+        ):
+            if lanes and lanes > rate.lanes:
+                return Expectation(Rate(lanes, rate.speed), reason)
+        at_its_widest = bool(hint and not hint.lanes)
+        # Without device ids it may be a narrower card, unless the hosts named like it all have the wider one.
+        role = self.rates(port, host_role)
+        far = port.ends[-1].node
+        has_twins = (far.host or far.is_switch) and role.total() > 2 and role[rate] == 1
+        if wider and (has_twins or not at_its_widest or all(end.node.device_id for end in port.ends)):
+            return (
+                Expectation(Rate(wider, rate.speed), _LIKE_LINKS, not at_its_widest)
+                if widths[wider] >= same or rate.lanes < 4
+                else None
+            )
+        return Expectation(Rate(4, rate.speed), msg("every port has four lanes")) if rate.lanes == 1 else None
+
+    def _is_narrow_family(self, port: Port, rate: Rate) -> bool:
+        for grouping in (host_family, host_role):
+            group = self.rates(port, grouping)
+            narrow = sum(links for other, links in group.items() if other.lanes == rate.lanes)
+            if narrow >= 2 and 4 * narrow >= 3 * group.total():
+                return True
+        return False
+
+    def _speed(self, port: Port, rate: Rate) -> Expectation | None:
+        def expect(speed: Speed, reason: Message, certain: bool = True) -> Expectation | None:
+            return Expectation(Rate(rate.lanes, speed), reason, certain) if speed > rate.speed else None
+
+        ends = port.ends
+        enabled = [end.enabled.speeds for end in ends if end.enabled]
+        if len(enabled) == 2 and (common := enabled[0] & enabled[1]):
+            return expect(max(common), _ENABLED)
+        models = [end.node.model for end in ends if end.node.model]
+        top = min((model.top for model in models), default=Speed.XDR)
+        if top <= rate.speed:
+            return None
+        hint = port.hint or (port.peer and port.peer.hint)
+        if hint and hint.speed:
+            return expect(min(hint.speed, top), _HINTED)
+        usual = self._usual_speed(port, rate, bool(hint))
+        if len(models) == 2 and (floor := min(model.slowest_edition for model in models)) > rate.speed:
+            return expect(
+                usual or (top if len(self.rates(port, devices)) == 1 else floor),
+                msg("both devices can do it"),
+            )
+        return expect(usual, _LIKE_LINKS, len(models) == 2) if usual else None
+
+    def _usual_speed(self, port: Port, rate: Rate, no_hint_given: bool) -> Speed | None:
+        ends = port.ends
+        alike = self.rates(port, devices)
+        if len(alike) == 1:
+            return None
+        if ends[-1].node.is_switch:  # a switch shows what it can do on its other ports
+            best = min(
+                max(p.rate.speed for p in end.node.ports.values() if p.rate and not p.internal)
+                for end in ends
+            )
+            faster = sum(links for other, links in alike.items() if other.speed >= best)
+            return best if best > rate.speed and 2 * faster >= alike.total() else None
+        groups = [alike, self.rates(port, host_family), self.rates(port, host_role)]
+        known = ends[-1].node.device_id is not None
+        if any(group[rate] >= 2 and 2 * group[rate] > group.total() for group in groups):
+            return None  # a slower edition of the card, in a whole class of hosts
+        group = groups[2] if groups[2].total() > 2 else alike if known else groups[1]
+        usual, links = max(sorted(group.items()), key=lambda entry: entry[1])
+        # An older card at its top speed gets no hint either; only a far slower link is then a fault.
+        if not known and no_hint_given and 4 * Rate(4, rate.speed).gbps >= Rate(4, usual.speed).gbps:
+            return None
+        return usual.speed if usual.speed > rate.speed and 2 * links > group.total() else None
+
+
+def _is_narrow_by_build(port: Port, rate: Rate) -> bool:
+    for end in port.ends:
+        node = end.node
+        if rate.lanes == 1 and (port.is_plane or (node.chassis and not node.module)):
+            return True
+        if rate.lanes == 2 and node.is_switch and node.panel.halves == 2:
+            half = node.ports.get(end.number + (1 if end.number % 2 else -1))
+            if half.rate.lanes <= 2 if half and half.rate else end.number % 2 == 0:
+                return True
+    return False

@@ -1,0 +1,112 @@
+"""Bandwidth down and up at each switch, as it is and as it was designed. All in data Gb/s."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ibdoctor.analysis.tree.cabling import Cabling
+from ibdoctor.analysis.tree.siblings import Pod, far_node, far_port
+from ibdoctor.analysis.tree.strays import Wrong
+from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.domain.rates import Rate
+from ibdoctor.model.devices import Node, Port
+
+
+class Load(NamedTuple):
+    switch: Node
+    tier: int
+    down: float
+    up: float
+    design_up: float
+    design_uplinks: int
+    uplinks: list[Port]  # with the ports where an uplink is missing
+
+    @property
+    def ratio(self) -> float:
+        return self.down / self.up
+
+    @property
+    def design_ratio(self) -> float:
+        return self.down / self.design_up
+
+
+def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
+    """Above the leaves, `down` is what the switches below can really send: half-filled leaves send half."""
+    missing: dict[Node, list[Port]] = defaultdict(list)
+    for port in dict.fromkeys([*_inferred_missing(cabling), *known_missing]):
+        missing[port.node].append(port)
+    wrong = {stray.port for stray in cabling.strays}
+    offered: dict[Node, float] = defaultdict(float)
+    loads = []
+    for pod in cabling.pods:  # lowest tier first
+        for switch in pod.members:
+            uplinks = pod.uplinks[switch]
+            rates = [port.rate for port in uplinks if port.rate]
+            if len(rates) < len(uplinks):
+                continue
+            best = max(rates, key=lambda rate: rate.gbps)
+            design_up = sum(_design_gbps(port, best) for port in uplinks) + best.gbps * len(missing[switch])
+            down = offered[switch] if pod.tier > 1 else host_gbps(switch)
+            all_ports = uplinks + missing[switch]
+            load = Load(
+                switch,
+                pod.tier,
+                down,
+                sum(port.gbps for port in uplinks),
+                design_up,
+                len(all_ports),
+                all_ports,
+            )
+            loads.append(load)
+            for port in uplinks:
+                if port not in wrong:
+                    offered[far_node(port)] += port.gbps * min(1, load.design_ratio)
+    return loads
+
+
+def _inferred_missing(cabling: Cabling) -> list[Port]:
+    tier = cabling.tree.tier
+    ports = [gap.port for gap in cabling.gaps]
+    ports += [
+        port
+        for gone in cabling.gone
+        if not gone.doubtful
+        for port in gone.ports
+        if tier[port.node] < gone.tier
+    ]
+    # When wrong cables take an uplink from every sibling, none of them shows the right number any more.
+    uplinks = {switch: own for pod in cabling.pods for switch, own in pod.uplinks.items()}
+    for end in (
+        end for stray in cabling.strays if stray.kind in (Wrong.LEVEL, Wrong.LOOP) for end in stray.port.ends
+    ):
+        own = uplinks.get(end.node, [])
+        if tier[end.node] == 1 and host_gbps(end.node) > sum(port.gbps for port in own):
+            ports.append(end)
+    return ports
+
+
+def host_gbps(switch: Node) -> float:
+    return sum(port.gbps for port in switch.linked if not far_node(port).is_switch)
+
+
+def _design_gbps(port: Port, best: Rate) -> float:
+    if port.rate == best:
+        return best.gbps
+    models = [end.node.model for end in (port, far_port(port))]
+    speed = min([best.speed, *(model.top for model in models if model)])
+    return max(port.gbps, Rate(best.lanes, speed).gbps)
+
+
+def pod_load(pod: Pod, tree: Tree, loads: dict[Node, Load]) -> tuple[float, float, float] | None:
+    """For a pod of leaves under a core: its hosts' bandwidth, and the pod's own as is and as designed."""
+    from networkx import cut_size
+
+    spines = [loads[parent] for parent in pod.parents if parent in loads]
+    if pod.tier > 1 or not spines:
+        return None
+    hosts = sum(loads[leaf].down for leaf in pod.members if leaf in loads)
+    return (
+        hosts,
+        cut_size(tree.graph, [spine.switch for spine in spines], tree.at(3), "gbps"),
+        sum(spine.design_up for spine in spines),
+    )

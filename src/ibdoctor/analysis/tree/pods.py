@@ -1,0 +1,36 @@
+"""Groups the switches of one tier by the switches above them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+
+from ibdoctor.model.devices import Node
+
+
+def pods(parents: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
+    """Siblings share at least half of their parents, so a few lost or wrong cables do not part them."""
+    alike: dict[frozenset[Node], list[Node]] = defaultdict(list)
+    for switch in sorted(parents):
+        alike[frozenset(parents[switch])].append(switch)
+    # The commonest and fullest parent sets are the undamaged ones, so they found the pods.
+    shapes = sorted(alike, key=lambda shape: (-len(alike[shape]), -len(shape)))
+    groups: list[list[Node]] = []
+    owners: dict[Node, list[int]] = defaultdict(list)
+
+    def found(shape: frozenset[Node]) -> None:
+        for parent in shape:
+            owners[parent].append(len(groups))
+        groups.append(alike.pop(shape))
+
+    for shape in shapes:
+        if not any(owners[parent] for parent in shape):
+            found(shape)
+    for shape in [shape for shape in shapes if shape in alike]:
+        shared = Counter(group for parent in shape for group in owners[parent])
+        best = max(sorted(shared), key=lambda group: (shared[group], -len(groups[group])))
+        if 2 * shared[best] >= len(shape):
+            groups[best] += alike.pop(shape)
+            for parent in shape:
+                owners[parent] = owners[parent] or [best]
+        else:
+            found(shape)
+    return [sorted(group) for group in groups]

@@ -1,0 +1,88 @@
+"""The options and the ending that scan, check and demo share."""
+
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.cli.options import ConfigFile, NameMap
+from ibdoctor.describe import make_report
+from ibdoctor.pipeline import Settings, examine, read_settings
+from ibdoctor.report import Format, format_of, render, terminal
+from ibdoctor.sources import output
+
+
+class FailOn(str, Enum):
+    CRITICAL = "critical"
+    WARNING = "warning"
+    NEVER = "never"
+
+
+_FAILING = {FailOn.CRITICAL: ["critical"], FailOn.WARNING: ["critical", "warning"], FailOn.NEVER: []}
+_OUTPUT = "Also write this file: .html .json .xml .csv .md .prom or .txt. Repeatable."
+
+
+@dataclass
+class Reporting:
+    format: Annotated[Format, typer.Option("--format", help="What goes to standard output.")] = (
+        Format.TERMINAL
+    )
+    outputs: Annotated[list[Path] | None, typer.Option("-o", "--output", metavar="FILE", help=_OUTPUT)] = None
+    fail_on: Annotated[FailOn, typer.Option(help="The least severity that gives exit status 1.")] = (
+        FailOn.WARNING
+    )
+    config: ConfigFile = None
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="An earlier capture of the same fabric.")
+    ] = None
+    plan: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The intended cabling, as CSV or xlsx.")
+    ] = None
+    node_name_map: NameMap = None
+    everything: Annotated[
+        bool, typer.Option("--all", help="Print every finding and step, not only the first.")
+    ] = False
+
+    def prepare(self) -> Settings:
+        for path in self.outputs or ():
+            format_of(path)
+            output.check_writable(path)
+        with Spinner() as progress:
+            return read_settings(self.config, self.node_name_map, self.plan, self.baseline, progress)
+
+    def finish(self, paths: list[Path], settings: Settings) -> NoReturn:
+        outputs = {path: format_of(path) for path in self.outputs or ()}
+        with Spinner() as progress:
+            report = make_report(
+                examine(paths, settings, progress), Format.HTML in (self.format, *outputs.values())
+            )
+        report = report._replace(fail_on=frozenset(_FAILING[self.fail_on]))
+        # An earlier .prom report in the same folder is recognised too, and is there to be replaced.
+        read = [
+            path / own.file
+            for path in (*paths, Path())
+            for own in report.sources
+            if own.format != "prometheus"
+        ]
+        for path in outputs:
+            output.check_not_an_input(
+                path, [*paths, *read, self.config, self.baseline, self.plan, self.node_name_map]
+            )
+        with printing():
+            if self.format is Format.TERMINAL:
+                terminal.screen_of(report, self.everything).show()
+            else:
+                sys.stdout.write(render(self.format, report))
+        for path, format in outputs.items():
+            output.write(path, render(format, report))
+            say(f"wrote {path}")
+        if self.format in (Format.CSV, Format.PROMETHEUS):  # these have no place to say it
+            for problem in report.problems:
+                say(f"incomplete: {problem}")
+        if any(map(report.fails, report.findings)):
+            raise typer.Exit(Exit.FINDINGS)
+        raise typer.Exit(Exit.INCOMPLETE if report.problems else Exit.OK)

@@ -1,0 +1,83 @@
+"""Where things are, and what a repair would take down with it."""
+
+import shlex
+from collections import defaultdict
+from typing import NamedTuple
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.domain.names import fold_hosts, is_plain_host_name
+from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
+from ibdoctor.rules.kit.rule import Trait
+
+
+class Impact(NamedTuple):
+    cage_mates: list[Port]  # other links that go down when the plugs are pulled
+    cut_off: list[Host | Node]  # left with no link at all meanwhile
+    hosts: list[Host]  # every host that the fault or the repair touches
+
+
+class Site:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._planes: dict[object, list[Node]] = defaultdict(list)
+        for switch in case.fabric.switches:
+            if switch.chassis and not switch.module:
+                self._planes[switch.chassis].append(switch)
+
+    def location(self, subject: Subject) -> str | None:
+        planned, stated = self._case.plan.locations if self._case.plan else {}, self._case.config.locations
+        if not planned and not stated:
+            return None
+        thing = subject.node if isinstance(subject, Port) else subject
+        places = (
+            planned[node] for node in ([thing] if isinstance(thing, Node) else thing.nodes) if node in planned
+        )
+        return next(places, None) or next((stated[name] for name in stated if thing.matches(name)), None)
+
+    def impact(self, candidate: Candidate) -> Impact:
+        fault = candidate.fault
+        if not fault.on_cable:
+            hosts = filter(None, map(host_of, fault.ends if candidate.has(Trait.DRAINS_HOST) else ()))
+            return Impact([], [], list(dict.fromkeys(hosts)))
+        own = {end for port in fault.ports for end in port.ends}
+        near = dict.fromkeys(
+            mate
+            for port in fault.ports
+            if port.node.is_switch and port.number and self._case.fabric.is_present(port.node)
+            for chip in self._planes.get(port.node.chassis, [port.node])
+            for number in port.node.panel.cage_mates(port.number)
+            if (mate := chip.ports.get(number)) and mate.peer and mate not in own
+        )
+        mates = [mate for mate in near if mate.peer not in near or mate.ends[0] is mate]
+        pulled = sorted(own | {end for mate in mates for end in mate.ends})
+        cut_off = _cut_off(pulled)
+        hosts = filter(None, map(host_of, (*fault.ends, *pulled, *cut_off)))
+        return Impact(mates, cut_off, list(dict.fromkeys(hosts)))
+
+
+def _cut_off(pulled: list[Port]) -> list[Host | Node]:
+    lost: dict[Host | Node, None] = {}
+    gone = set(pulled)
+    for thing in dict.fromkeys(port.node.host or port.node for port in pulled if port.peer):
+        if isinstance(thing, Host) or not thing.is_switch:
+            if all(
+                port in gone
+                for card in (thing.nodes if isinstance(thing, Host) else [thing])
+                for port in card.linked
+            ):
+                lost[thing] = None
+            continue
+        links = [(port, port.peer.node) for port in thing.linked if port.peer]
+        uplinks = [port for port, other in links if other.is_switch and other is not thing]
+        if uplinks and gone.issuperset(uplinks):
+            lost |= dict.fromkeys(other.host or other for _, other in links if not other.is_switch)
+    return list(lost)
+
+
+def drain_command(candidate: Candidate, hosts: list[Host]) -> str | None:
+    """Printed, never run. Any host can set its own name, so only plain ones go into a command."""
+    names = [host.name for host in hosts if host.named and is_plain_host_name(host.name)]
+    if not names or not candidate.is_alarm:
+        return None
+    return f"scontrol update nodename={shlex.quote(fold_hosts(names))} state=drain reason={candidate.id}"

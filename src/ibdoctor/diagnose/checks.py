@@ -1,0 +1,59 @@
+"""What each rule came to, and from that the four answers of a fabric's acceptance."""
+
+from collections.abc import Collection, Sequence
+
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.domain.message import Message, joined, msg
+from ibdoctor.rules.kit.rule import Bearing, Question, Rule, Skipped, Verdict
+from ibdoctor.view.report import Acceptance, Answer, Outcome
+
+
+def outcome(rule: Rule, verdict: Verdict, failed: bool) -> Outcome:
+    if isinstance(verdict, Skipped):
+        return Outcome(rule.id, "skipped", verdict.judged, verdict.of, verdict.reason)
+    return Outcome(rule.id, "failed" if failed else "passed", verdict.judged, verdict.of, verdict.note)
+
+
+def skips_that_matter(checks: Sequence[Outcome], required: Collection[str]) -> list[Message]:
+    skipped = [check for check in checks if check.status == "skipped"]
+    if len(skipped) == len(checks):
+        return [msg("no rule found evidence to judge in this input")]
+    return [
+        msg("the config requires {rule}, which was skipped: {why}", rule=check.rule, why=check.reason or "")
+        for check in skipped
+        if check.rule in required
+    ]
+
+
+def acceptance(
+    checks: Sequence[tuple[Rule, Outcome]], standing: Sequence[Candidate], is_complete: bool
+) -> tuple[Acceptance, ...]:
+    # A mere symptom does not fail a question that its rule only bears on.
+    alarming = {own.rule.id for own in standing if own.severity != "info" and not own.fault.off_fabric}
+    answers = []
+    for question in Question:
+        needed, settling, also = (
+            [check for rule, check in checks if rule.acceptance == (question, bearing)]
+            for bearing in (Bearing.NEEDED, Bearing.SETTLES, Bearing.ALSO)
+        )
+        failed = [check.rule for check in needed if check.status == "failed"]
+        failed += [check.rule for check in settling + also if check.rule in alarming]
+        needed = [check for check in settling if check.status != "skipped"] or needed
+        gaps = [_gap(check) for check in needed if check.status == "skipped" or check.judged < check.of]
+        if failed:
+            answers.append(Acceptance(question.value, Answer.FAILED, joined(failed)))
+        elif all(check.status == "skipped" for check in needed):
+            answers.append(Acceptance(question.value, Answer.NOT))
+        elif gaps or not is_complete:
+            answers.append(
+                Acceptance(question.value, Answer.PARTLY, joined(gaps or [msg("incomplete input")]))
+            )
+        else:
+            answers.append(Acceptance(question.value, Answer.PASSED))
+    return tuple(answers)
+
+
+def _gap(check: Outcome) -> Message:
+    if check.status == "skipped":
+        return msg("{rule} not run", rule=check.rule)
+    return msg("{rule} {judged:,} of {all:,}", rule=check.rule, judged=check.judged, all=check.of)

@@ -1,0 +1,1 @@
+"""The field's words, and facts about its hardware as tables."""

@@ -1,0 +1,83 @@
+"""What people read: an English template, which is also its id in a catalogue, and its parameters.
+
+Babel finds the templates by the names `msg` and `plural`, so each must be a literal in the call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import date
+from typing import NamedTuple, Protocol
+
+
+class Catalogue(Protocol):
+    """The part of gettext's translations that is used."""
+
+    def gettext(self, message: str, /) -> str: ...
+    def ngettext(self, singular: str, plural: str, n: int, /) -> str: ...
+
+
+class Message(NamedTuple):
+    template: str
+    values: tuple[tuple[str, Value], ...] = ()
+    plural: str | None = None  # the template for any `n` but 1
+
+    def __str__(self) -> str:
+        """In English, for errors and debugging."""
+        return render(self)
+
+
+class _Series(NamedTuple):
+    items: tuple[Value, ...]
+    separator: Message | str
+
+
+Text = Message | str  # a plain string is never translated: a name, a command, or a tool's own words
+Value = Text | float | date | _Series
+
+
+class Named(Protocol):
+    """A device or a port. A message keeps only how it is called, and so holds nothing of the fabric."""
+
+    @property
+    def called(self) -> Text: ...
+
+
+Parameter = Value | Named
+
+
+def _value(given: Parameter) -> Value:
+    return given if isinstance(given, str | Message | int | float | date | _Series) else given.called
+
+
+def msg(template: str, /, **values: Parameter) -> Message:
+    return Message(template, tuple((name, _value(value)) for name, value in values.items()))
+
+
+def plural(one: str, many: str, n: int, /, **values: Parameter) -> Message:
+    return Message(one, msg(one, n=n, **values).values, many)
+
+
+def joined(items: Iterable[Parameter], separator: Text | None = None) -> Message:
+    series = _Series(tuple(map(_value, items)), msg(", ") if separator is None else separator)
+    return Message("{items}", (("items", series),))
+
+
+def render(text: Text, catalogue: Catalogue | None = None) -> str:
+    if isinstance(text, str):
+        return text
+    values = {name: _rendered(value, catalogue) for name, value in text.values}
+    template, n = text.template, values.get("n")
+    if text.plural and isinstance(n, int):
+        english = template if n == 1 else text.plural
+        template = catalogue.ngettext(template, text.plural, n) if catalogue else english
+    elif catalogue:
+        template = catalogue.gettext(template)
+    return template.format_map(values)
+
+
+def _rendered(value: Value, catalogue: Catalogue | None) -> object:
+    if isinstance(value, _Series):
+        items = (str(_rendered(item, catalogue)) for item in value.items)
+        return render(value.separator, catalogue).join(items)
+    return render(value, catalogue) if isinstance(value, Message) else value

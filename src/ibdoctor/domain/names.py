@@ -1,0 +1,71 @@
+"""Names of devices and hosts, as text."""
+
+import re
+
+from ibdoctor.errors import IbdoctorError
+
+Guid = int
+MAX_HOSTS = 50_000
+
+# Controls, line separators, bidirectional overrides, and what XML cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else _UNPRINTABLE.sub(" ", text)
+
+
+def guid_text(guid: Guid) -> str:
+    return f"0x{guid:016x}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """In English, for errors and progress. A report has messages instead."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
+
+
+def natural(text: str) -> list[str | int]:
+    """A sort key that puts leaf2 before leaf10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,18})", text))]
+
+
+def family(name: str) -> str:
+    """node017 and node203 are of one family."""
+    return re.sub(r"\d+", "#", name)
+
+
+def host_key(name: str) -> str:
+    """node01.example.org and NODE01 are one host; an IP address stays whole."""
+    is_address = ":" in name or not name.strip("0123456789.")
+    return name.lower() if is_address else name.lower().partition(".")[0]
+
+
+def expand_hosts(text: str) -> tuple[str, ...]:
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+
+    size = 1
+    for first, last in re.findall(r"(\d{1,18})-(\d{1,18})(?=[\d,/-]*\])", text[:4000]):
+        size = max(size, int(last) - int(first))
+    try:
+        hosts = NodeSet(text, resolver=RESOLVER_NOGROUP) if size <= MAX_HOSTS else None
+    except (NodeSetException, ValueError):
+        return (text,)
+    if hosts is None or len(hosts) > MAX_HOSTS:
+        raise IbdoctorError(f"{text[:60]} names more than the limit of {MAX_HOSTS:,} hosts")
+    return tuple(hosts)
+
+
+def fold_hosts(names: list[str]) -> str:
+    """node[01-03,07], as Slurm and ClusterShell write it."""
+    if len(names) == 1:
+        return names[0]
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+
+    hosts = NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP)
+    hosts.fold_axis = [-1]  # older Slurm takes a range only in a name's last number
+    return str(hosts)
+
+
+def is_plain_host_name(name: str) -> bool:
+    """Safe in a command or a Slurm file. To scontrol, ALL is every node."""
+    return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name)) and name.upper() != "ALL"

@@ -1,0 +1,86 @@
+"""Parts of sentences that many messages share."""
+
+from collections.abc import Iterable
+
+from ibdoctor.domain.message import Message, Parameter, Text, joined, msg, plural
+
+
+def listing(items: Iterable[Parameter], most: int = 4) -> Text:
+    """'a, b and c', or 'a, b, c, d and 7 more'."""
+    shown = list(items)
+    if len(shown) > most + 1:
+        shown[most:] = [msg("{n:,} more", n=len(shown) - most)]
+    if len(shown) < 2:
+        return joined(shown) if shown else ""
+    return msg("{others} and {last}", others=joined(shown[:-1]), last=shown[-1])
+
+
+def clauses(*parts: Text | None) -> Message:
+    return joined(filter(None, parts), msg("; "))
+
+
+def cable(*ends: Parameter) -> Message:
+    return joined(ends) if len(ends) != 2 else msg("{one} to {other}", one=ends[0], other=ends[1])
+
+
+def port_name(device: str, number: int, label: str | None = None) -> Message:
+    if label in (None, str(number)):
+        return msg("{device} port {number}", device=device, number=number)
+    return msg("{device} port {number} [{label}]", device=device, number=number, label=label or "")
+
+
+def duration(seconds: float) -> Message:
+    if seconds >= 2 * 86400:
+        return plural("{n:,} day", "{n:,} days", round(seconds / 86400))
+    if seconds >= 2 * 3600:
+        return plural("{n:,} hour", "{n:,} hours", round(seconds / 3600))
+    if seconds >= 2 * 60:
+        return plural("{n:,} minute", "{n:,} minutes", round(seconds / 60))
+    return msg("{seconds} s", seconds=f"{seconds:.0f}" if seconds >= 10 else f"{seconds:.2g}")
+
+
+def within(seconds: float | None) -> Message:
+    """The time between two counter samples."""
+    return msg("in {duration}", duration=duration(seconds)) if seconds else msg("between the two samples")
+
+
+def ratio(down_to_up: float) -> str:
+    return f"{down_to_up:.2f}".rstrip("0").rstrip(".") + ":1"
+
+
+def tier_name(role: str) -> Text:
+    """From the JSON's name for it. A tier between the spines and the cores goes by its number."""
+    return {"leaf": msg("leaf"), "spine": msg("spine"), "core": msg("core")}.get(role, role)
+
+
+def switches(n: int) -> Message:
+    return plural("{n:,} switch", "{n:,} switches", n)
+
+
+def adapters(n: int) -> Message:
+    return plural("{n:,} adapter", "{n:,} adapters", n)
+
+
+def hosts(n: int) -> Message:
+    return plural("{n:,} host", "{n:,} hosts", n)
+
+
+def links(n: int) -> Message:
+    return plural("{n:,} link", "{n:,} links", n)
+
+
+def uplinks(n: int) -> Message:
+    return plural("{n:,} uplink", "{n:,} uplinks", n)
+
+
+def ports(n: int) -> Message:
+    return plural("{n:,} port", "{n:,} ports", n)
+
+
+def times(n: int) -> Message:
+    return plural("{n:,} time", "{n:,} times", n)
+
+
+def cable_facts(vendor: str | None, part: str | None, serial: str | None, length: str | None) -> Message:
+    numbers = [part and msg("part {number}", number=part), serial and msg("serial {number}", number=serial)]
+    return joined(filter(None, [vendor, *numbers, length]))

@@ -1,0 +1,1 @@
+"""The fabric as found, in the formats of other tools."""

@@ -1,0 +1,33 @@
+"""A node name map for switches that have no name of their own."""
+
+from collections import Counter
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.names import guid_text, natural, printable
+from ibdoctor.model.devices import Node
+from ibdoctor.model.merge.naming import has_factory_name
+
+
+def switch_names(case: Case) -> dict[Node, str]:
+    """Names by tier for the switches whose own say nothing, numbered in GUID order."""
+    uses = Counter(node.name for node in case.fabric.switches)
+    taken = {node.name.casefold() for node in case.fabric.nodes}
+    last: Counter[str] = Counter()
+    names: dict[Node, str] = {}
+    for tree in (cabling.tree for cabling in case.cablings):
+        for switch in tree.switches:
+            if has_factory_name(switch) or uses[switch.name] > 1:
+                in_tree = not tree.no_tree and switch not in tree.side and tree.height > 1
+                role = tree.tier_name(tree.tier[switch]) if in_tree else "switch"
+                role = role.replace(" ", "") + "-" * role[-1].isdigit()
+                while switch not in names or names[switch] in taken:
+                    last[role] += 1
+                    names[switch] = f"{role}{last[role]:02}"
+    return names
+
+
+def name_map(case: Case, given: dict[int, str]) -> str:
+    names = {node.any_guid: name for node, name in switch_names(case).items() if node.any_guid}
+    entries = sorted((given | names).items(), key=lambda entry: natural(entry[1]))
+    lines = [f'{guid_text(guid)} "{printable(name)}"' for guid, name in entries]
+    return "\n".join(["# Names for switches that have no distinct one of their own.", *lines]) + "\n"

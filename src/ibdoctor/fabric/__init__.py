@@ -1,1 +1,0 @@
-"""The one model that rules see, merged by GUID from any subset of the inputs."""

@@ -1,1 +1,0 @@
-"""Facts about InfiniBand hardware, as tables and small types."""

@@ -1,0 +1,322 @@
+"""Nodes, ports and hosts. They point at each other, so they are filled in first and sealed afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import FrozenInstanceError, dataclass, field
+from fnmatch import fnmatchcase
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ibdoctor.domain.devices import MODELS, VIRTUAL_FUNCTIONS, Kind, Model
+from ibdoctor.domain.message import Text, render
+from ibdoctor.domain.names import Guid, guid_text
+from ibdoctor.domain.panels import Panel
+from ibdoctor.domain.phrases import port_name
+from ibdoctor.domain.rates import Phys, Rate, Speed, State
+from ibdoctor.parsers.records import (
+    Ability,
+    BerRecord,
+    CableRecord,
+    GpuRecord,
+    Hint,
+    HostPortRecord,
+    PcieRecord,
+    SensorRecord,
+)
+
+# Looking a member up on its enum is slow, and these are asked for millions of times.
+_NOT_UP, _DISABLED, _PLANE = (None, State.DOWN), Phys.DISABLED, Rate(1, Speed.XDR)
+
+
+class Where(NamedTuple):
+    file: str
+    line: int
+
+
+class Window(NamedTuple):
+    """How a port's counters grew between two samples."""
+
+    growth: Mapping[str, int]
+    seconds: float | None
+    where: Where
+
+
+class Counters(NamedTuple):
+    where: Where
+    totals: Mapping[str, int] = MappingProxyType({})
+    windows: tuple[Window, ...] = ()
+
+
+class Link(NamedTuple):
+    """The switch end comes first, and the order never depends on the input's."""
+
+    a: Port
+    b: Port
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    key: Guid | str  # the node GUID, else a port GUID, else whatever the input had
+    where: Where
+    guid: Guid | None = None
+    kind: Kind | None = None
+    is_switch: bool = False
+    description: str = ""
+    name: str = ""
+    title: str = ""  # the name, made unique
+    device_id: int | None = None
+    system_guid: Guid | None = None
+    port_count: int = 0
+    lid: int | None = None
+    firmware: str | None = None
+    psid: str | None = None
+    firmware_where: Where | None = None
+    ports: Mapping[int, Port] = field(default_factory=dict)  # those that the input mentions, in order
+    linked: tuple[Port, ...] = ()  # those with a cable or a backplane link
+    panel: Panel = field(default=Panel(0))
+    chassis: int | str | None = None  # shared by the chips of a director, or the planes of an XDR switch
+    module: str | None = None  # a director's slot, such as L01
+    host: Host | None = None
+    device: str | None = None
+    sensors: tuple[tuple[SensorRecord, Where], ...] = ()
+    listed: bool = False  # a whole dump gave all of its links
+    subnet: int | None = None
+    order: int = 0  # by key, so that nothing depends on the order of the input
+
+    def __lt__(self, other: Node) -> bool:
+        return self.order < other.order
+
+    def __repr__(self) -> str:
+        return self.called
+
+    @property
+    def called(self) -> str:
+        return self.title or self.description
+
+    @property
+    def is_switchlike(self) -> bool:
+        """A plan does not say what a device is, but no adapter has this many ports."""
+        return self.is_switch or len(self.ports) > 4
+
+    @property
+    def is_virtual(self) -> bool:
+        return self.device_id in VIRTUAL_FUNCTIONS
+
+    @property
+    def model(self) -> Model | None:
+        return MODELS.get(self.device_id or 0)
+
+    @property
+    def any_guid(self) -> Guid | None:
+        return self.key if isinstance(self.key, int) else None
+
+    @property
+    def identity(self) -> str:
+        return self.ports[min(self.ports)].identity.partition("/")[0] if self.ports else _key_text(self.key)
+
+    def port(self, number: int) -> Port:
+        """Also one that no dump lists, as ibnetdiscover leaves out the empty ones. Compare them with `==`."""
+        if (port := self.ports.get(number)) is None:
+            port = Port(self, number, *self.where)
+            port.ends = (port,)
+            port.__class__ = _UnlistedPort
+        return port
+
+    def free_numbers(self) -> list[int]:
+        ports = self.ports
+        return [n for n in range(1, self.panel.last_port + 1) if n not in ports or not ports[n].peer]
+
+    def matches(self, pattern: str) -> bool:
+        if pattern.lower().startswith("0x"):
+            guids = [self.any_guid, *(port.guid for port in self.ports.values())]
+            if any(guid and f"{guid:x}" == pattern[2:].lower().lstrip("0") for guid in guids):
+                return True
+        names = [self.name, self.description, self.title, *([self.host.name] if self.host else [])]
+        return pattern in names or any(fnmatchcase(name, pattern) for name in names)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Port:
+    node: Node
+    number: int  # 0 where the input does not say which port of the node
+    file: str
+    line: int
+    ends: tuple[Port, ...] = ()  # its `Link`, which may be one that was lost; else itself alone
+    peer: Port | None = None
+    former_peer: Port | None = None  # one dump of the input saw this link, a later one did not
+    peer_silent: Where | None = None
+    guid: Guid | None = None
+    lid: int | None = None
+    printed_label: str | None = None
+    state: State | None = None
+    phys: Phys | None = None
+    rate: Rate | None = None
+    hint: Hint | None = None
+    enabled: Ability | None = None
+    fec: int | None = None
+    internal: bool = False  # to a SHARP node or the chassis's own management: no cable
+    ethernet: bool = False
+    host_view: tuple[HostPortRecord, Where] | None = None
+    counters: Counters | None = None
+    ber: tuple[BerRecord, Where] | None = None
+    module: tuple[CableRecord, Where] | None = None
+    module_is_stale: bool = False
+
+    def __lt__(self, other: Port) -> bool:
+        return (self.node.order, self.number) < (other.node.order, other.number)
+
+    def __repr__(self) -> str:
+        return render(self.called)
+
+    @property
+    def called(self) -> Text:
+        node = self.node
+        if not self.number or (not node.is_switch and max(node.port_count, self.number) <= 1):
+            return node.title
+        return port_name(node.title, self.number, self.label)
+
+    @property
+    def where(self) -> Where:
+        return Where(self.file, self.line)
+
+    @property
+    def label(self) -> str:
+        if not self.node.is_switch:
+            return str(self.number)  # ibdiagnet's label for an adapter is a PCI address
+        return self.printed_label or self.node.panel.label(self.number)
+
+    @property
+    def identity(self) -> str:
+        """By the port's own GUID, which every format gives: ids must not depend on the format."""
+        owner = self.node.key if self.node.is_switch else self.guid or self.node.key
+        return f"{_key_text(owner)}/{self.number}"
+
+    @property
+    def subnet(self) -> int | None:
+        return self.peer.node.subnet if self.peer and self.peer.node.is_switch else self.node.subnet
+
+    @property
+    def is_up(self) -> bool:
+        return self.peer is not None or (self.state not in _NOT_UP and self.phys is not _DISABLED)
+
+    @property
+    def on_backplane(self) -> bool:
+        return bool(self.node.module and self.peer and share_backplane(self.node, self.peer.node))
+
+    @property
+    def gbps(self) -> float:
+        return self.rate.gbps if self.rate else 0.0
+
+    @property
+    def is_plane(self) -> bool:
+        return self.rate == _PLANE
+
+    @property
+    def windows(self) -> tuple[Window, ...]:
+        return self.counters.windows if self.counters else ()
+
+    def total(self, counter: str) -> int:
+        return self.counters.totals.get(counter, 0) if self.counters else 0
+
+    def cage(self) -> tuple[object, ...]:
+        """Equal for the ports that go down together when one plug is pulled."""
+        node = self.node
+        if not node.is_switch:
+            return (node, 0 if self.is_plane else self.number)
+        return (node.chassis if node.chassis and not node.module else node, node.panel.cage(self.number))
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Host:
+    name: str
+    key: str  # what finding ids use
+    named: bool = True  # False if the name is only that of a file or folder
+    nodes: Sequence[Node] = ()
+    driver: tuple[str, Where] | None = None
+    pcie: Sequence[tuple[PcieRecord, Node | None, Where]] = ()
+    gpus: Mapping[str, Sequence[tuple[GpuRecord, Where]]] = field(default_factory=dict)
+    users: Set[tuple[str, str | None]] = frozenset()  # pods and jobs, each with its job if it has one
+    was_read: bool = False
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def called(self) -> str:
+        return self.name
+
+    def matches(self, pattern: str) -> bool:
+        return pattern == self.name or fnmatchcase(self.name, pattern)
+
+
+Subject = Port | Node | Host
+
+
+def host_of(subject: Subject) -> Host | None:
+    thing = subject.node if isinstance(subject, Port) else subject
+    return thing if isinstance(thing, Host) else thing.host
+
+
+def share_backplane(one: Node, other: Node) -> bool:
+    return one is not other and one.module is not None and one.chassis == other.chassis
+
+
+def in_order(port: Port, peer: Port) -> Link:
+    here, there = port.node, peer.node
+    if here.is_switch != there.is_switch:
+        is_first = here.is_switch
+    else:
+        is_first = here.order < there.order or (here is there and port.number < peer.number)
+    return Link(port, peer) if is_first else Link(peer, port)
+
+
+def _key_text(key: int | str) -> str:
+    return guid_text(key) if isinstance(key, int) else key
+
+
+class _Sealed:
+    """A change of class seals an object at no cost. A frozen dataclass takes five times as long to make."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise FrozenInstanceError(f"the snapshot is read-only: {name} cannot change")
+
+    __delattr__ = __setattr__
+
+
+class _SealedNode(_Sealed, Node):
+    __slots__ = ()
+
+
+class _SealedHost(_Sealed, Host):
+    __slots__ = ()
+
+
+class _SealedPort(_Sealed, Port):
+    __slots__ = ()
+
+
+class _UnlistedPort(_Sealed, Port):
+    """Made anew for whoever asks, and kept nowhere."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Port) and other.node is self.node and other.number == self.number
+
+    def __hash__(self) -> int:
+        return hash((self.node, self.number))
+
+
+def seal(nodes: Iterable[Node], hosts: Iterable[Host] = ()) -> None:
+    for node in nodes:
+        for port in node.ports.values():
+            port.__class__ = _SealedPort
+        node.ports = MappingProxyType(node.ports)
+        node.__class__ = _SealedNode
+    for host in hosts:
+        host.nodes, host.pcie, host.users = tuple(sorted(host.nodes)), tuple(host.pcie), frozenset(host.users)
+        host.gpus = MappingProxyType({gpu: tuple(samples) for gpu, samples in host.gpus.items()})
+        host.__class__ = _SealedHost

@@ -1,0 +1,205 @@
+"""Counter samples, to totals and growth."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import pairwise
+from types import MappingProxyType
+
+from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.counters import WIDE, without_twins
+from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.model.devices import Counters, Port, Where, Window
+from ibdoctor.model.snapshot import Coverage, Sample, Snapshot
+from ibdoctor.parsers.format import Dump
+from ibdoctor.parsers.records import CounterRecord, SilentLid, Sweep
+
+_Values = dict[Port, tuple[Mapping[str, int], int]]
+
+
+class CounterMerge:
+    def __init__(self, fabric: Snapshot) -> None:
+        self._fabric = fabric
+        self.samples: tuple[Sample, ...] = ()
+        self._ports = self._window_ports = 0
+        self._seconds: float | None = None
+        self._compared: set[Port] = set()
+
+    def coverage(self) -> Coverage:
+        hidden = [sample.sweep.hidden for sample in self.samples if sample.sweep] or [frozenset()]
+        compared = frozenset(self._compared)
+        return Coverage(
+            self._ports, self._window_ports, self._seconds, compared, frozenset.intersection(*hidden)
+        )
+
+    def merge(self, records: Sequence[tuple[Dump, CounterRecord, Port]], dumps: Sequence[Dump]) -> list[Text]:
+        """Returns notes."""
+        self.samples = _samples(records, dumps)
+        sweeps = [sample for sample in self.samples if sample.sweep]
+        self._cover(sweeps)
+        for port, series in _by_port(self.samples).items():
+            for run in _runs(series):
+                _total(port, run)
+                if _order_is_known(run):
+                    self._subtract(port, run)
+        notes: list[Text] = []
+        if sweeps and (last := sweeps[-1].sweep) and last.failures:
+            notes.append(
+                plural(
+                    "{file}: {n:,} counter query failed",
+                    "{file}: {n:,} counter queries failed",
+                    last.failures,
+                    file=sweeps[-1].where.file,
+                )
+            )
+        for run in _runs(sweeps):
+            if _order_is_known(run):
+                self._cover_window(run[0], run[-1], self._ports)
+            elif len(run) > 1:
+                notes.append(
+                    msg(
+                        "{one} and {other} carry no times, so they were not subtracted; give the older one "
+                        "as "
+                        "--baseline",
+                        one=run[0].where.file,
+                        other=run[1].where.file,
+                    )
+                )
+        return notes
+
+    def subtract(self, baseline: Snapshot) -> None:
+        fabric = self._fabric
+        ports = [port for node in baseline.nodes for port in node.ports.values()]
+        twins = {port: twin for port in ports if (twin := fabric.same_port(port))}
+        before = [
+            _dated(sample, baseline.time)._replace(
+                values={twins[port]: value for port, value in sample.values.items() if port in twins}
+            )
+            for sample in baseline.samples
+        ]
+        present = {twin for port, twin in twins.items() if port.is_up}
+        earlier, sweeps = _by_port(before), [sample for sample in before if sample.sweep]
+        for port, series in _by_port(self.samples).items():
+            for run in _runs(series) if port in present or not baseline.has_topology else ():
+                if old := [sample for sample in earlier.get(port, sweeps) if sample.kind == run[0].kind]:
+                    self._subtract(port, [old[-1], _dated(run[-1], fabric.time)])
+        for sample in self.samples:
+            for old_sweep in sweeps:
+                if sample.sweep and old_sweep.kind == sample.kind:
+                    self._cover_window(old_sweep, _dated(sample, fabric.time), self._ports)
+
+    def _subtract(self, port: Port, run: list[Sample]) -> None:
+        growth: dict[str, int] = defaultdict(int)
+        for earlier, later in pairwise(run):
+            old, new = (sample.values.get(port, ({}, 0))[0] for sample in (earlier, later))
+            sweep = earlier.sweep if _absent_is_zero(earlier, port) else None
+            for name, value in new.items():
+                if name in old or (sweep and name.removesuffix(WIDE) not in sweep.hidden):
+                    # Counters stick and never wrap, so a lower value means a reset: all of it is new.
+                    growth[name] += value - old.get(name, 0) if value >= old.get(name, 0) else value
+        if growth and not run[0].sweep:
+            self._compared.add(port)
+            self._cover_window(run[0], run[-1], len(self._compared))
+        if grown := {name: value for name, value in without_twins(growth).items() if value}:
+            last = next(sample for sample in reversed(run) if port in sample.values)
+            _add_window(port, grown, _seconds(run[0], run[-1]), Where(last.where.file, last.values[port][1]))
+
+    def _cover_window(self, first: Sample, last: Sample, ports: int) -> None:
+        self._window_ports = min(self._ports, max(self._window_ports, ports))
+        self._seconds = max(self._seconds or 0, _seconds(first, last) or 0) or None
+
+    def _cover(self, sweeps: list[Sample]) -> None:
+        fabric = self._fabric
+        self._ports = len({port for sample in self.samples for port in sample.values})
+        up = (
+            [port for port in fabric.ports if port.peer or (port.node.is_switch and port.is_up)]
+            if sweeps
+            else []
+        )
+        for sample, sweep in ((sample, sample.sweep) for sample in sweeps if sample.sweep):
+            if fabric.has_topology:
+                lids = sample.silent_lids
+                silent = sum((port.lid or port.node.lid) in lids for port in up) if lids else 0
+                self._ports = max(1, min(sweep.ports, len(up) - silent))
+            else:
+                self._ports = max(self._ports, sweep.ports)
+            if sweep.seconds:
+                self._window_ports = self._ports
+                self._seconds = max(self._seconds or 0, sweep.seconds)
+
+
+def _samples(
+    records: Sequence[tuple[Dump, CounterRecord, Port]], dumps: Sequence[Dump]
+) -> tuple[Sample, ...]:
+    silent = frozenset(own.lid for dump in dumps for own in dump.batch(SilentLid))
+    values: dict[tuple[int, datetime | None, tuple[str, ...]], _Values] = defaultdict(dict)
+    values |= {(id(dump), None, ()): {} for dump in dumps if dump.batch(Sweep)}
+    for dump, record, port in records:
+        if record.seconds:
+            _add_window(port, without_twins(record.values), record.seconds, Where(dump.file, record.line))
+        else:
+            own = values[id(dump), record.time, record.users]
+            earlier, line = own.get(port, ({}, record.line))
+            own[port] = {**earlier, **record.values}, line
+    by_id, samples = {id(dump): dump for dump in dumps}, []
+    for (key, time, users), own in values.items():
+        dump = by_id[key]
+        sweep, where = next(iter(dump.batch(Sweep)), None), Where(dump.file, dump.line)
+        sample = Sample((dump.format.name, users), where, None, MappingProxyType(own), sweep, silent)
+        samples.append(_dated(sample, time or dump.time))
+    return tuple(sorted(samples, key=lambda sample: (sample.time or 0, sample.where)))
+
+
+def _dated(sample: Sample, time: datetime | None) -> Sample:
+    return sample._replace(time=epoch(time)) if time and sample.time is None else sample
+
+
+def _absent_is_zero(sample: Sample, port: Port) -> bool:
+    if sample.sweep is None or (port.lid or port.node.lid) in sample.silent_lids:
+        return False
+    return not sample.sweep.failures or bool(sample.silent_lids)
+
+
+def _by_port(samples: Sequence[Sample]) -> dict[Port, list[Sample]]:
+    """Each port's samples in order, among them the sweeps that left it out for being zero."""
+    ports: dict[Port, list[Sample]] = {port: [] for sample in samples for port in sample.values}
+    for sample in samples:
+        for port in ports if sample.sweep else sample.values:
+            if port in sample.values or _absent_is_zero(sample, port):
+                ports[port].append(sample)
+    return ports
+
+
+def _runs(samples: list[Sample]) -> list[list[Sample]]:
+    runs = defaultdict(list)
+    for sample in samples:
+        runs[sample.kind].append(sample)
+    return list(runs.values())
+
+
+def _order_is_known(run: list[Sample]) -> bool:
+    if len(run) < 2:
+        return False
+    times = [sample.time for sample in run]
+    return (None not in times and times[0] != times[-1]) or len({sample.where.file for sample in run}) == 1
+
+
+def _total(port: Port, run: list[Sample]) -> None:
+    for sample in run[-1:] if run[0].sweep and _order_is_known(run) else run:
+        if port in sample.values:
+            values, line = sample.values[port]
+            known = port.counters or Counters(port.where)
+            higher = {
+                name: max(value, known.totals.get(name, 0)) for name, value in without_twins(values).items()
+            }
+            where = known.where if known.totals else Where(sample.where.file, line)
+            port.counters = Counters(where, MappingProxyType({**known.totals, **higher}), known.windows)
+
+
+def _seconds(first: Sample, last: Sample) -> float | None:
+    return last.time - first.time if first.time and last.time and last.time > first.time else None
+
+
+def _add_window(port: Port, growth: Mapping[str, int], seconds: float | None, where: Where) -> None:
+    known = port.counters or Counters(where)
+    port.counters = known._replace(windows=(*known.windows, Window(MappingProxyType(growth), seconds, where)))

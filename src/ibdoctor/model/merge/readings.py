@@ -1,0 +1,90 @@
+"""Gives each reading to its port or node, whether it names that by GUID, by LID or by a host's device."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ibdoctor.domain.counters import PHYSICAL, WIDE
+from ibdoctor.model.devices import Port, Where
+from ibdoctor.model.merge.hosts import HostJoin
+from ibdoctor.model.merge.index import Index, add_port, by_authority, describe
+from ibdoctor.model.snapshot import follow
+from ibdoctor.parsers.format import Dump
+from ibdoctor.parsers.records import (
+    Address,
+    BerRecord,
+    CableRecord,
+    CounterRecord,
+    CounterTable,
+    Links,
+    NodeRecord,
+    SensorRecord,
+    SilentRoute,
+)
+
+_BLAMING = [name + wide for name in PHYSICAL for wide in ("", WIDE)]
+
+
+def counter_records(
+    dumps: Sequence[Dump], compared: bool
+) -> tuple[list[tuple[Dump, CounterRecord]], CounterTable | None]:
+    """With the table, if any, from which only the rows that can blame a link were taken.
+
+    Every port of a working fabric has link-downs and waits in its past. They matter only for a comparison.
+    """
+    tables = by_authority(dumps, CounterTable)
+    totals = [table for _, table in tables if not table.seconds]
+    background = totals[0] if len(totals) == 1 and not compared else None
+    records = [(dump, record) for dump, record in by_authority(dumps, CounterRecord) if record.values]
+    for dump, table in tables:
+        records += ((dump, record) for record in table.records(_BLAMING if table is background else None))
+    return records, background
+
+
+def port_at(at: Address, dump: Dump, line: int, index: Index, hosts: HostJoin) -> Port:
+    if at.is_on_host:
+        return hosts.port(at, dump, line)
+    if at.node_guid or at.port_guid:
+        return index.port(at, at.number or 0, dump.file, line)
+    node = index.holder_of(at.lid or 0, Where(dump.file, line))
+    labelled = (n for n in range(1, node.panel.last_port + 1) if node.panel.mlxlink_port(n) == at.label)
+    with_lid = (port.number for port in node.ports.values() if port.lid == at.lid)
+    return add_port(node, (at.number or 0) if at.label is None else next(labelled, 0) or next(with_lid, 0))
+
+
+def merge_readings(dumps: Sequence[Dump], stale: Sequence[Dump], index: Index, hosts: HostJoin) -> None:
+    for dump, ber in by_authority(dumps, BerRecord):
+        if (ber.raw, ber.effective, ber.symbol) != (None, None, None):
+            port_at(ber.at, dump, ber.line, index, hosts).ber = ber, Where(dump.file, ber.line)
+    for dump, cable in by_authority(dumps, CableRecord):
+        port_at(cable.at, dump, cable.line, index, hosts).module = cable, Where(dump.file, cable.line)
+    # An old serial number still helps to find a cable, as long as it is shown as old.
+    for dump, cable in by_authority(stale, CableRecord):
+        node = index.known(cable.at)
+        if node and (port := node.ports.get(cable.at.number or 0)) and not port.module:
+            port.module, port.module_is_stale = (cable, Where(dump.file, cable.line)), True
+    sensors = defaultdict(list)
+    for dump, sensor in by_authority(dumps, SensorRecord):
+        sensors[sensor.node_guid].append((sensor, Where(dump.file, sensor.line)))
+    for guid, own in sensors.items():
+        index.node(Address(node_guid=guid), None, *own[0][1]).sensors = tuple(own)
+    for dump, record in by_authority(dumps, NodeRecord):
+        at, where = record.at, Where(dump.file, record.line)
+        has_guid = at.node_guid or at.port_guid
+        describe(
+            index.node(at, None, *where) if has_guid else index.holder_of(at.lid or 0, where),
+            record,
+            dump.file,
+        )
+
+
+def mark_silent_ports(dumps: Sequence[Dump], index: Index) -> None:
+    for dump, silent in by_authority(dumps, SilentRoute):
+        origin = origin_of([dump]) or origin_of(dumps)
+        found = follow(origin and index.known(origin), silent.route)
+        if found and not found.peer:
+            port = add_port(found.node, found.number)
+            port.peer_silent = port.peer_silent or Where(dump.file, silent.line)
+
+
+def origin_of(dumps: Sequence[Dump]) -> Address | None:
+    return next((links.origin for dump in dumps for links in dump.batch(Links) if links.origin), None)

@@ -1,0 +1,221 @@
+"""The whole fabric, as one input showed it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
+
+from ibdoctor.domain.counters import without_twins
+from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.message import Text
+from ibdoctor.domain.names import Guid
+from ibdoctor.model.devices import Host, Link, Node, Port, Where
+from ibdoctor.parsers.log_records import Change, LogErrorRecord
+from ibdoctor.parsers.records import CounterTable, Event, Role, Sweep
+from ibdoctor.result import Source
+
+if TYPE_CHECKING:
+    import networkx
+
+
+class SubnetManager(NamedTuple):
+    port_guid: Guid
+    role: Role
+    priority: int | None
+    node: Node | None
+    subnet: int | None
+    where: Where
+
+
+class PlacedEvent(NamedTuple):
+    record: Event
+    subject: Node | Port | None
+    where: Where
+
+
+class GuidClash(NamedTuple):
+    """One dump has this port at the end of two cables."""
+
+    port: Port
+    one: Port
+    other: Port
+    where: Where
+
+
+class LinkChange(NamedTuple):
+    time: datetime
+    change: Change
+    subject: Node | Port
+    where: Where
+
+
+class LogError(NamedTuple):
+    record: LogErrorRecord
+    first: datetime
+    last: datetime
+    subject: Node | Port | None
+    where: Where
+
+
+class Timeline(NamedTuple):
+    """The subnet manager's log, on the capture's clock."""
+
+    now: datetime
+    changes: tuple[LinkChange, ...]
+    errors: tuple[LogError, ...]
+    last_sweep: datetime | None
+    engine: str | None
+    blind: Text | None  # why the log says nothing about the fabric as it is now, if so
+
+    def hours_ago(self, hours: float) -> datetime:
+        return self.now - timedelta(hours=hours)
+
+
+class Sample(NamedTuple):
+    """One dump's totals. Only samples of one kind are subtracted: tools choose different counters."""
+
+    kind: tuple[str, tuple[str, ...]]  # the format, and whose traffic was counted
+    where: Where
+    time: float | None
+    values: Mapping[Port, tuple[Mapping[str, int], int]]  # with their line
+    sweep: Sweep | None = None
+    silent_lids: frozenset[int] = frozenset()
+
+
+class Coverage(NamedTuple):
+    """How much the counters can prove."""
+
+    ports: int = 0
+    window_ports: int = 0
+    seconds: float | None = None  # the longest window
+    compared: frozenset[Port] = frozenset()  # ports with two samples of their own
+    hidden: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    nodes: tuple[Node, ...]
+    hosts: Mapping[str, Host]
+    ports: tuple[Port, ...]  # every InfiniBand port that can take a cable or a backplane link
+    links: tuple[Link, ...]
+    # The switches, with their `hosts`, and an edge for each pair that is linked, with its `links` and `gbps`.
+    # None if no dump surveys the fabric.
+    graph: networkx.Graph[Node] | None
+    subnet_count: int
+    time: datetime | None
+    origin: Node | None = None
+    sms: tuple[SubnetManager, ...] = ()
+    lists_every_sm: bool = False
+    sm_silent: Where | None = None
+    events: tuple[PlacedEvent, ...] | None = None  # None if ibdiagnet did not run
+    timeline: Timeline | None = None
+    samples: tuple[Sample, ...] = ()
+    coverage: Coverage = field(default=Coverage())
+    # Lifetime counts that blame no link stay in their table, and are not copied to each port.
+    background: CounterTable | None = None
+    unreachable: Mapping[str, tuple[str, Where]] = field(default_factory=dict)
+    guid_clashes: tuple[GuidClash, ...] = ()
+    # Why some evidence is absent, by kind, where `scan` knows better than "run this command".
+    absent: Mapping[str, str] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
+    problems: tuple[Text, ...] = ()  # each makes the run incomplete
+    notes: tuple[Text, ...] = ()
+
+    @property
+    def has_topology(self) -> bool:
+        return self.graph is not None
+
+    @cached_property
+    def switches(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes if node.is_switch)
+
+    @cached_property
+    def adapters(self) -> tuple[Node, ...]:
+        """On a fabric, those that are linked to it; from a host's files alone, its InfiniBand cards."""
+        cards = [node for node in self.nodes if not node.is_switch and node.kind is Kind.ADAPTER]
+        if self.links:
+            return tuple(node for node in cards if node.linked)
+        return tuple(node for node in cards if not all(port.ethernet for port in node.ports.values()))
+
+    @cached_property
+    def cables(self) -> tuple[Port, ...]:
+        """Each link's first end, and the ports that are up towards something that the input does not name."""
+        return (
+            *(link[0] for link in self.links),
+            *(port for port in self.ports if not port.peer and port.is_up),
+        )
+
+    @cached_property
+    def counted(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.ports if port.counters)
+
+    @cached_property
+    def by_guid(self) -> Mapping[Guid, Node]:
+        cards = (node for node in self.nodes if not node.is_switch)
+        found = {port.guid: node for node in cards for port in node.ports.values() if port.guid}
+        return MappingProxyType(found | {node.key: node for node in self.nodes if isinstance(node.key, int)})
+
+    @cached_property
+    def by_lid(self) -> Mapping[int, tuple[Node | Port, ...]]:
+        """A switch has one LID; an adapter has one per port. They repeat between subnets."""
+        found: dict[int, list[Node | Port]] = defaultdict(list)
+        for node in self.nodes:
+            ports: list[Node | Port] = (
+                [] if node.is_switch else [port for port in node.ports.values() if port.lid]
+            )
+            for owner in ports or [node]:
+                if owner.lid:
+                    found[owner.lid].append(owner)
+        return MappingProxyType({lid: tuple(owners) for lid, owners in found.items()})
+
+    def node_with_lid(self, lid: int | None) -> Node | None:
+        owners = self.by_lid.get(lid or 0, ())
+        return (owners[0].node if isinstance(owners[0], Port) else owners[0]) if len(owners) == 1 else None
+
+    def is_present(self, node: Node) -> bool:
+        """A log, a plan and a baseline also name nodes that are not on the fabric."""
+        return node.order < len(self.nodes) and self.nodes[node.order] is node
+
+    def lifetime(self, port: Port) -> Mapping[str, int]:
+        """All of a port's totals."""
+        own = port.counters.totals if port.counters else {}
+        return {**self._background.get((port.node.key, port.number), {}), **own}
+
+    def same_port(self, other: Port) -> Port | None:
+        """This fabric's own object for a port of another capture."""
+        node = self.same_node(other.node)
+        return node.port(other.number) if node else None
+
+    def same_node(self, other: Node) -> Node | None:
+        for guid in (other.key, *(() if other.is_switch else (port.guid for port in other.ports.values()))):
+            if isinstance(guid, int) and guid in self.by_guid:
+                return self.by_guid[guid]
+        by_lid = self.node_with_lid(other.lid)  # perfquery names a device by LID alone
+        if by_lid and not (by_lid.any_guid and other.any_guid):
+            return by_lid
+        return self._by_title.get(other.title)  # a replacement keeps the name
+
+    @cached_property
+    def _by_title(self) -> dict[str, Node]:
+        return {node.title: node for node in self.nodes}
+
+    @cached_property
+    def _background(self) -> dict[tuple[object, object], Mapping[str, int]]:
+        records = self.background.records() if self.background else ()
+        return {(record.at.node_guid, record.at.number): without_twins(record.values) for record in records}
+
+
+def follow(start: Node | None, route: tuple[int, ...]) -> Port | None:
+    """The last exit port of a directed route, or None if the known cables do not lead that far."""
+    node, port = start, None
+    for number in route[1:]:
+        if node is None or number > max(node.port_count, *node.ports, 0):
+            return None
+        port = node.port(number)
+        node = port.peer.node if port.peer else None
+    return port

@@ -1,0 +1,65 @@
+"""The sections of db_csv that hold every port's counters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ibdoctor.domain.counters import BROKEN, COUNTERS, WIDE
+from ibdoctor.parsers import values
+from ibdoctor.parsers.formats.db_csv.table import Table
+
+if TYPE_CHECKING:
+    import pandas
+
+_KEYS = ["nodeguid", "portnum"]
+_SERIES = {(name + wide).lower(): name + wide for name in COUNTERS for wide in ("", WIDE)}
+_UNAVAILABLE = 2**64 - 2
+
+
+def read_counters(table: Table) -> tuple[int, pandas.DataFrame | None]:
+    """How many rows there are, and those of real ports that have a count, as `CounterTable` wants them."""
+    import pandas
+
+    if not set(_KEYS) <= set(table.columns) or _SERIES.keys().isdisjoint(table.columns):
+        return 0, None
+    rows, parts = 0, []
+    for cells in table.frames([*_KEYS, *_SERIES]):
+        rows += len(cells)
+        counted = cells.drop(columns=_KEYS).to_numpy() != "0"
+        if len(cells := cells[counted.any(axis=1)]):
+            names = [*_KEYS, *cells.columns.drop(_KEYS)[counted.any(axis=0)]]
+            parts.append(cells[names])
+    if not parts:
+        return rows, None
+    cells = pandas.concat(parts).fillna("0")
+    guids, numbers = (
+        _converted(cells.pop("nodeguid"), values.guid),
+        _converted(cells.pop("portnum"), values.port_number),
+    )
+    frame = pandas.DataFrame({_SERIES[name]: _converted(cells[name], _count) for name in cells.columns})
+    frame.index = pandas.MultiIndex.from_arrays([guids, numbers, cells.index])
+    return rows, _without_broken(frame[(numbers > 0).to_numpy()])
+
+
+def _count(cell: str) -> int:
+    value = values.integer(cell)
+    return min(value, 2**64 - 1) if value and value != _UNAVAILABLE else 0
+
+
+def _converted(cells: pandas.Series[str], convert: Callable[[str], int | None]) -> pandas.Series[int]:
+    """A column mixes decimal, hex and N/A, so each distinct cell is converted once."""
+    import pandas
+
+    codes, distinct = cells.factorize()
+    numbers = pandas.Series([convert(cell) or 0 for cell in distinct], dtype="uint64")
+    return numbers.take(codes).set_axis(cells.index)
+
+
+def _without_broken(frame: pandas.DataFrame) -> pandas.DataFrame:
+    broken = frame >= BROKEN
+    for name in COUNTERS:
+        if name in frame and name + WIDE in frame:
+            # A counter that ran backwards shows as saturated in its narrow twin too.
+            broken[name] |= broken[name + WIDE] & (frame[name] == 2 ** COUNTERS[name].bits - 1)
+    return frame.mask(broken, 0)

@@ -1,0 +1,117 @@
+"""ibqueryerrors, with or without -r, --data and --counters.
+
+Errors for 0x200000 "leaf1"
+   GUID 0x200000 port 2: [SymbolErrorCounter == 65535] [PortRcvErrors == 70000 (68.359K)]
+## Summary: 7 nodes checked, 2 bad nodes found
+"""
+
+import re
+from collections.abc import Iterator
+
+from ibdoctor.domain import counters
+from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.message import msg
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.formats.iblinkinfo import read_row
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import (
+    Address,
+    CounterRecord,
+    Links,
+    PortRow,
+    Record,
+    Scope,
+    Sweep,
+)
+
+_HEAD = r'\s*(Errors|Data Counters) for (?:0x([0-9a-fA-F]{1,16}) )?"(.*)"\s*$'
+_SIGNATURE = rf"{_HEAD}|\s*## Summary: \d+ nodes checked|\s*Suppressing:"
+
+_HEADER = re.compile(_HEAD)
+_ROW = re.compile(r"\s*GUID 0x([0-9a-fA-F]{1,16}) port (\d{1,3}|ALL):((?: *\[[^\[\]]*\])*)\s*$")
+_VALUE = re.compile(r"\[(\w+) == (\d{1,20})( \()?")
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    header, data_only, old_version = Address(), False, False
+    sweep = None
+    records: list[CounterRecord] = []
+    sums: list[CounterRecord] = []
+    links: dict[int, PortRow] = {}  # by the place of its port's record
+    for line in lines:
+        if row := _ROW.match(line):
+            record = _record(row, header, data_only, lines.number)
+            old_version |= any(f"[{name} " in line for name in counters.BY_OLD_NAME)
+            (sums if record.at.number is None else records).append(record)
+        elif sweep and (_HEADER.match(line) or "## Summary" in line):
+            lines.put_back()  # a second run
+            break
+        elif found := _HEADER.match(line):
+            data_only = found[1] != "Errors"
+            header = Address(node_guid=int(found[2], 16) if found[2] else None, description=found[3].strip())
+        elif (
+            "Link info:" in line
+            and records
+            and (link := read_row(line.split(":", 1)[1], lines.number, header))
+        ):
+            records[-1] = records[-1]._replace(at=records[-1].at._replace(lid=link.at.lid))
+            links[len(records) - 1] = link
+        elif line.lstrip().startswith("##"):
+            sweep = _with_summary(line, sweep or Sweep(0))
+        elif "Suppressing:" in line:
+            old_version = True
+        elif re.match(r"\s*(?:GUID 0x|Link info:|Errors for )|.* == \d+\]", line):
+            lines.broken(line)
+        elif lines.ends_dump(line):
+            break
+    records = _with_unexplained_sums(records, sums)
+    yield from records
+    rows = [link._replace(at=records[n].at, number=records[n].at.number or 0) for n, link in links.items()]
+    yield Links((), rows, Scope.INCIDENTAL)
+    if data_only:  # says nothing about errors
+        return
+    if not (sweep and sweep.ports) and not old_version:
+        lines.damaged(msg("is cut off: it has no closing summary of the ports checked"))
+    if sweep and not lines.is_damaged:
+        yield sweep
+
+
+def _record(row: re.Match[str], header: Address, data_only: bool, line: int) -> CounterRecord:
+    guid, number = int(row[1], 16), None if row[2] == "ALL" else int(row[2])
+    is_switch = number is None or not 1 <= number <= 4
+    kind = Kind.ADAPTER if not header.node_guid else Kind.SWITCH if is_switch else None
+    at = Address(number, header.node_guid, None if data_only else guid, None, header.description, kind)
+    found = {}
+    for printed, value, wide in _VALUE.findall(row[3]):
+        name = counters.BY_OLD_NAME.get(printed, printed)
+        # --details prints its counters under each other's names, so none of them is taken.
+        if name in counters.COUNTERS and name != counters.LOCAL_PHYSICAL and int(value) < counters.BROKEN:
+            found[name + counters.WIDE * bool(wide)] = int(value)
+    return CounterRecord(at, line, found)
+
+
+def _with_summary(line: str, sweep: Sweep) -> Sweep:
+    if ports := re.search(r"(\d{1,9}) ports checked", line):
+        return sweep._replace(ports=int(ports[1]))
+    if failures := re.search(r"(\d{1,9}) PMA query failures", line):
+        return sweep._replace(failures=int(failures[1]))
+    if "Thresholds:" in line:
+        return sweep._replace(hidden=sweep.hidden.union(re.findall(r"\[(\w+) = [1-9]", line)))
+    if "Suppressed:" in line:
+        return sweep._replace(hidden=sweep.hidden.union(line.split(":")[1].split()))
+    return sweep
+
+
+def _with_unexplained_sums(records: list[CounterRecord], sums: list[CounterRecord]) -> list[CounterRecord]:
+    """'port ALL' repeats the port rows, and matters only where thresholds hid every one of them."""
+    itemised = {record.at.node_guid for record in records}
+    switches = {record.at.node_guid for record in sums}
+    return [
+        record._replace(at=record.at._replace(kind=Kind.SWITCH))
+        if record.at.node_guid in switches
+        else record
+        for record in records
+    ] + [record for record in sums if record.at.node_guid not in itemised]
+
+
+FORMAT = Format("ibqueryerrors", _SIGNATURE, parse, {Links: 10})

@@ -1,0 +1,53 @@
+"""lspci -vv, for adapters and GPUs.
+
+0000:81:00.0 Infiniband controller: Mellanox Technologies MT27800 Family [ConnectX-5]
+        LnkCap: Port #0, Speed 8GT/s, Width x16, ASPM not supported
+        LnkSta: Speed 8GT/s (ok), Width x8 (downgraded)
+"""
+
+import re
+from collections.abc import Iterator
+
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import (
+    Address,
+    PcieRecord,
+    Record,
+)
+
+_SIGNATURE = r"((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2})\.[0-7] ([A-Za-z0-9][^:]{2,60}): (.*)"
+
+_LINK = re.compile(r"\s*Lnk(Cap|Sta):.*?Speed (?:(\d{1,3}(?:\.\d)?) ?GT/s|unknown).*?Width x(\d{1,2})")
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    # A card's functions share one link, so the first stands for all.
+    cards: dict[str, PcieRecord] = {}
+    slot = None
+    for line in lines:
+        if device := re.match(_SIGNATURE, line):
+            slot, kind, model = device.groups()
+            is_gpu = bool(re.match(r"3D|VGA", kind)) and "NVIDIA" in model
+            is_adapter = kind.startswith("Infiniband") or (
+                kind.startswith("Ethernet") and "Mellanox" in model
+            )
+            if (is_gpu or is_adapter) and slot not in cards and "Virtual Function" not in model:
+                name = slot.removeprefix("0000:")
+                cards[slot] = PcieRecord(Address(), lines.number, name, is_gpu, product=model)
+            else:
+                slot = None
+        elif slot and (link := _LINK.match(line)):
+            speed, lanes = float(link[2]) if link[2] else None, int(link[3])
+            if link[1] == "Cap":
+                cards[slot] = cards[slot]._replace(max_speed=speed, max_lanes=lanes)
+            else:
+                cards[slot] = cards[slot]._replace(speed=speed, lanes=lanes, line=lines.number)
+        elif slot and "Product Name:" in line:
+            cards[slot] = cards[slot]._replace(product=line.partition(":")[2].strip())
+        elif lines.leaves_off(line):  # lspci has too many kinds of line to list
+            break
+    yield from (card for card in cards.values() if card.lanes is not None)
+
+
+FORMAT = Format("lspci", _SIGNATURE, parse)

@@ -1,0 +1,45 @@
+"""The manifest.json of a capture that `scan` wrote.
+
+{"format": "ibdoctor-capture", "version": 1, "host": "head", "start": "2026-01-15T10:00:00+00:00",
+ "commands": [{"arguments": ["ibstat"], "files": ["ibstat.txt"], "needed": true, ...}], ...}
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.parsers import values
+from ibdoctor.parsers.format import Format, Json
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import Command, Manifest, Record
+from ibdoctor.version import MANIFEST_VERSION
+
+
+def parse(document: dict[str, Any], lines: Lines) -> Iterator[Record]:
+    if document["version"] > MANIFEST_VERSION:
+        raise IbdoctorError(
+            f"the capture was written by a newer ibdoctor (format {document['version']}): upgrade"
+        )
+    yield Manifest(
+        str(document["host"]),
+        values.timestamp(document.get("end") or document["start"]),
+        bool(document.get("end")),
+        tuple(map(_command, document["commands"])),
+        tuple(map(str, document["problems"])),
+        tuple(map(str, document["notes"])),
+        {str(kind): str(reason) for kind, reason in document["absent"].items()},
+    )
+
+
+def _command(entry: dict[str, Any]) -> Command:
+    start, end = values.timestamp(entry["start"]), values.timestamp(entry["end"])
+    time = start + (end - start) / 2 if start and end else None
+    files = tuple(map(str, entry["files"]))
+    return Command(files, time, bool(entry["needed"]), bool(entry["problem"]), entry["exit_status"])
+
+
+FORMAT = Format(
+    "manifest",
+    json=Json('"ibdoctor-capture"', lambda document: document.get("format") == "ibdoctor-capture", parse),
+    empty_is_an_answer=False,
+)

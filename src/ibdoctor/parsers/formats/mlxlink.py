@@ -1,0 +1,125 @@
+"""mlxlink and mstlink, as text or JSON. The output does not say which port it is; the command line does.
+
+Physical Counters and BER Info
+------------------------------
+Effective Physical BER          : 15E-255
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.rates import Phys, State, parse_phys, parse_rate
+from ibdoctor.parsers import modules, values
+from ibdoctor.parsers.blocks import Block
+from ibdoctor.parsers.format import Format, Json
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import (
+    Address,
+    BerRecord,
+    CableRecord,
+    HostPortRecord,
+    NodeRecord,
+    Record,
+)
+
+_DEVICE = r"=+ (mlx\d_\w+)\b.*=\s*$"
+_SIGNATURE = rf"\s*(?:Operational Info|Physical Counters and BER Info|Module Info)\s*$|{_DEVICE}"
+
+_TITLE = re.compile(r"\s*(?:[A-Z][\w ]{0,40} (?:Info|Information)|Errors|-E- .*|-{15,16})\s*$")
+# To db_csv's codes. The first match wins.
+_FEC = {r"544.*PLR": 13, r"27[12].*PLR": 14, r"544": 4, r"271": 3, r"528": 2, r"No FEC": 0}
+# Status opcodes that blame the module, and those for a poor signal or BER.
+_POOR_SIGNAL = {15, 17, 42, 48, 49, 52, 70}
+_MODULE_FAULTS = {1026, 1027, 1028, 1029, 1030, 1031, 1032, 1035, 1040, 1042, 1047, 1048, *range(1050, 1054)}
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    blocks = [Block("", lines.number + 1)]
+    for line in lines:
+        if device := re.match(_DEVICE, line):
+            blocks.append(Block(device[1], lines.number))
+        elif _TITLE.match(line):
+            if "Operational" in line and blocks[-1].get("State"):
+                blocks.append(Block("", lines.number))
+        elif not blocks[-1].take(line, lines) and lines.ends_dump(line):
+            break
+    for number, block in enumerate(block for block in blocks if block.fields):
+        yield from _read(block, _address(block, number, lines.draft.command), lines)
+
+
+def parse_json(document: dict[str, Any], lines: Lines) -> Iterator[Record]:
+    line = lines.draft.line
+    block, output = Block("", line), document["result"]["output"]
+    for section in output.values() if isinstance(output, dict) else ():
+        for key, value in section.items():
+            block.fields[key] = (",".join(value["values"]) if isinstance(value, dict) else str(value), line)
+    if block.fields:
+        yield from _read(block, _address(block, 0, lines.draft.command), lines)
+
+
+def _address(block: Block, number: int, command: str) -> Address:
+    if target := re.search(r"lid-(\d{1,5})\S*(?: .*?-p (\S+))?", command):
+        return Address(lid=int(target[1]), label=target[2] or "")
+    named = re.search(r"(?:-d|--device)[ =](?:\S*/)?(\S+)", command)
+    device = block.name or (named[1] if named else None)
+    return Address(device=device, nameless=None if device else number)
+
+
+def _read(block: Block, at: Address, lines: Lines) -> Iterator[Record]:
+    speed = block.get("Speed")
+    if "ETH" in block.get("Physical state") or re.match(r"\d+G", speed):
+        return  # Ethernet has limits of its own
+    if block.get("State") == "Active" and "Width" not in block.fields:
+        lines.damaged(msg("is cut off in the block on line {line}", line=block.line))
+    rate = parse_rate(block.get("Width") + speed.removeprefix("IB-"))
+    fec = next((code for pattern, code in _FEC.items() if re.search(pattern, block.get("FEC"))), None)
+    if (state := block.get("State")) and at.is_on_host:
+        up = {"Active": State.ACTIVE, "Physical LinkUp": State.INIT}.get(state)
+        phys = Phys.LINK_UP if up else parse_phys(state)
+        yield HostPortRecord(NodeRecord(at, block.line), block.line, up or State.DOWN, phys, rate)
+    keys = "Raw Physical BER", "Effective Physical BER", "Symbol BER"
+    raw, effective, symbol = (values.ber(block.get(key)) for key in keys)
+    if rate or not state:
+        yield BerRecord(at, block.line_of(keys[1]), raw, effective, symbol, rate, fec)
+    is_blamed = values.integer(block.get("Status Opcode")) in _MODULE_FAULTS | _POOR_SIGNAL
+    if values.given(block.get("Vendor Part Number")) or is_blamed:
+        advice = block.get("Recommendation").rstrip(".") or block.get("Status Opcode")
+        yield _cable(block, at)._replace(diagnosis=advice if is_blamed else None)
+
+
+def _cable(block: Block, at: Address) -> CableRecord:
+    def ranged(key: str) -> tuple[list[str], str | None, str | None]:
+        """'3.5,3.2 [-9.9..6.9]'"""
+        readings, _, limits = block.get(key).partition("[")
+        low, _, high = limits.partition("..")
+        return readings.split(","), low, high
+
+    degrees, _, hottest = ranged("Temperature [C]")
+    power = []
+    for side in ("Rx", "Tx"):
+        lanes, low, high = ranged(f"{side} Power Current [dBm]")
+        for lane, text in enumerate(lanes, 1):
+            power += modules.power(side, str(lane), text, low, high)
+    return CableRecord(
+        at,
+        block.line_of("Vendor Part Number"),
+        values.given(block.get("Vendor Name")),
+        values.given(block.get("Vendor Part Number")),
+        values.given(block.get("Vendor Serial Number")),
+        modules.length(block.get("Transfer Distance [m]")),
+        modules.is_copper(block.get("Cable Type") + block.get("Cable Technology")),
+        modules.temperature(degrees[0], hottest),
+        tuple(power),
+        tuple(key for key in ("Module FW Fault", "Tx Fault [per lane]") if "1" in block.get(key)),
+    )
+
+
+FORMAT = Format(
+    "mlxlink",
+    _SIGNATURE,
+    parse,
+    {BerRecord: 30, CableRecord: 30},
+    Json('"Operational Info"', lambda document: "output" in document.get("result", ()), parse_json),
+)

@@ -1,0 +1,173 @@
+"""opensm.log, upstream's and NVIDIA's.
+
+    Dec 25 10:53:23 541449 [631C6C0] 0x01 -> log_trap_info: Received Generic Notice type:1 num:128 (Link ...
+    Dec 25 10:53:23 582521 [3FA36C0] 0x02 -> drop_mgr_remove_port: Removed port with GUID:0x100003 ...
+    Dec 25 10:53:23 584322 [3FA36C0] 0x02 -> SUBNET UP
+
+Logs run to gigabytes of the same few messages. So whole blocks are searched, each distinct message is
+understood once, errors are counted and not kept, and only the latest link changes are held.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from ibdoctor.parsers import values
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.formats.opensm.meanings import NOISE, ROUTE_FOLLOWS, Fact, Meaning, understand
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.log_records import ChangeRecord, LogErrorRecord, LogTime, SmLog
+from ibdoctor.parsers.records import Record
+
+MAX_CHANGES = 200_000
+MAX_CAUSES = 20_000
+_MAX_KNOWN = 100_000
+_LONGEST_MESSAGE = 400
+
+_MONTH = f"({'|'.join(values.MONTHS)})"
+_SIGNATURE = rf"{_MONTH} [ \d]\d \d\d:\d\d:\d\d \d{{6}} \[[0-9A-Fa-f]+\] (?:0x\w\w )?-> "
+_ENTRY = re.compile(rf"{_MONTH} ([ \d]\d) (\d\d):(\d\d):(\d\d) (\d{{0,6}})[^>\n]*> ")
+# Entries run on over several lines, most of them indented.
+_CONTINUES = r"\s*(?:\*|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing |Error from |Perhaps )"
+
+
+@cache
+def _entries(month: str) -> re.Pattern[str]:
+    """The message of the next entry of this month that is not noise, or nothing, before any other line."""
+    return re.compile(
+        rf"\n(?:{month} .. ..:..:.. [^>\n]*> (?!{NOISE})(.*)|(?!{month} .. ..:..:.. |\t| {{8}}))"
+    )
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    log = _Log(lines)
+    for text, start in lines.blocks():
+        if log.read_entries(text, start) == len(text):
+            continue
+        line = next(iter(lines))
+        if entry := _ENTRY.match(line):
+            if log.turn_to(entry[1]):
+                lines.put_back()
+        elif not re.match(_CONTINUES, line) and lines.ends_dump(line):
+            break
+    yield log.finish()
+
+
+@dataclass(slots=True, eq=False)
+class _Tally:
+    """The entries that have one meaning."""
+
+    meaning: Meaning
+    entries: int = 0
+    first: LogTime | None = None
+    last: LogTime = LogTime(0, 0, 0, 0)  # noqa: RUF009
+    line: int = 0
+
+
+class _Log:
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+        self._month = "none yet"
+        self._last = LogTime(0, 0, 0, 0)
+        self._known: dict[str, _Tally | None] = {}
+        self._errors: dict[tuple[object, ...], _Tally] = {}
+        self._facts: dict[Fact, _Tally] = {}
+        self._changes: deque[ChangeRecord] = deque(maxlen=MAX_CHANGES)
+        self._route_follows = _Tally(ROUTE_FOLLOWS)
+        self._awaits_route = False
+
+    def turn_to(self, month: str) -> bool:
+        is_new, self._month = month != self._month, month
+        self._last = self._last._replace(year=self._last.year + (values.MONTHS[month] < self._last.month - 1))
+        return is_new
+
+    def read_entries(self, text: str, start: int) -> int:
+        """Up to the first line that is no entry of this month. Returns that line's offset."""
+        known, route_follows, awaits_route = self._known, self._route_follows, self._awaits_route
+        singles: list[tuple[re.Match[str], _Tally]] = []  # link changes, and each error's first
+        latest: dict[_Tally, re.Match[str]] = {}
+        for found in _entries(self._month).finditer(text, start - 1):
+            if (message := found[1]) is None:
+                break
+            try:
+                tally = known[message]
+            except KeyError:
+                tally = self._learn(message)
+            if tally is route_follows:
+                awaits_route = True
+            elif tally:
+                meaning = tally.meaning
+                if meaning.cause:
+                    if meaning.route and not awaits_route:
+                        continue
+                    awaits_route = False
+                    tally.entries += 1
+                    if tally.entries == 1:
+                        singles.append((found, tally))
+                elif meaning.change:
+                    singles.append((found, tally))
+                    continue
+                latest[tally] = found
+        self._awaits_route, end = awaits_route, found.end()
+        for entry, tally in sorted(
+            [*singles, *((m, t) for t, m in latest.items())], key=lambda p: p[0].end()
+        ):
+            self._lines.skip_to(entry.end() + 1)
+            self._keep(tally, self._time(text, entry.start() + 1))
+        self._lines.skip_to(end)
+        if end > start:
+            self._last = self._time(text, text.rfind(f"\n{self._month} ", start, end) + 1 or start)
+        return end
+
+    def _time(self, text: str, offset: int) -> LogTime:
+        stamp = _ENTRY.match(text, offset)
+        if not stamp:
+            return self._last
+        month, day, hour, minute, second, microsecond = stamp.groups()
+        seconds = int(hour) * 3600 + int(minute) * 60 + int(second)
+        return LogTime(self._last.year, values.MONTHS[month], int(day), seconds, int(microsecond or 0))
+
+    def _keep(self, tally: _Tally, time: LogTime) -> None:
+        meaning, line = tally.meaning, self._lines.number
+        if meaning.change and meaning.at:
+            self._changes.append(ChangeRecord(meaning.change, time, line, meaning.at))
+        elif meaning.fact:
+            self._facts[meaning.fact] = tally
+        tally.first, tally.last, tally.line = tally.first or time, time, line
+
+    def _learn(self, message: str) -> _Tally | None:
+        """Transaction ids make each entry differ, and nothing that matters follows one."""
+        message = message.partition("TID")[0][:_LONGEST_MESSAGE]
+        if message not in self._known:
+            if len(self._known) > _MAX_KNOWN:
+                self._known.clear()
+            self._known[message] = self._tally(understand(message))
+        return self._known[message]
+
+    def _tally(self, meaning: Meaning | None) -> _Tally | None:
+        if meaning is ROUTE_FOLLOWS:
+            return self._route_follows
+        if meaning is None or not meaning.cause:
+            return meaning and _Tally(meaning)
+        key: tuple[object, ...] = meaning.cause, meaning.at[:3] if meaning.at else meaning.route
+        if len(self._errors) >= MAX_CAUSES and key not in self._errors:
+            key, meaning = (meaning.cause,), Meaning(meaning.text, meaning.cause)
+        return self._errors.setdefault(key, _Tally(meaning))
+
+    def finish(self) -> SmLog:
+        errors = [
+            LogErrorRecord(own.cause, own.text, own.at, own.route, t.first, t.last, t.line, t.entries)
+            for t in self._errors.values()
+            if t.first and (own := t.meaning)
+        ]
+        said = {fact: tally.meaning.text for fact, tally in self._facts.items()}
+        swept = self._facts[Fact.SWEEP].last if Fact.SWEEP in self._facts else None
+        port = values.guid(said.get(Fact.PORT))
+        return SmLog(
+            self._last, list(self._changes), errors, port, said.get(Fact.STATE), said.get(Fact.ENGINE), swept
+        )
+
+
+FORMAT = Format("opensm.log", _SIGNATURE, parse)

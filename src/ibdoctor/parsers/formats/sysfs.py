@@ -1,0 +1,115 @@
+"""/sys/class/infiniband as `grep -r` prints it, and the host samples that `scan` saves in that form.
+
+/sys/class/infiniband/mlx5_0/fw_ver:20.31.1014
+/sys/class/infiniband/mlx5_0/ports/1/state:4: ACTIVE
+/sys/class/infiniband/mlx5_0/ethtool/rx_prio3_pause:12
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ibdoctor.domain import counters
+from ibdoctor.domain.rates import PHYS_BY_CODE, STATE_BY_CODE
+from ibdoctor.parsers import values
+from ibdoctor.parsers.blocks import Block
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import (
+    Address,
+    CounterRecord,
+    HostPortRecord,
+    NodeRecord,
+    PcieRecord,
+    Record,
+)
+
+_SIGNATURE = r"/sys/class/infiniband/([^/:]+)/+(?:ports/(\d{1,3})/)?([^:]+):(.*)"
+
+_LINE = re.compile(_SIGNATURE)
+_HOST_COUNTERS = counters.TRANSPORT | counters.FLOW_CONTROL
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    blocks: dict[str, dict[int, Block]] = defaultdict(dict)  # port 0 is the device itself
+    for line in lines:
+        if found := _LINE.match(line):
+            device, number = blocks[found[1]], int(found[2] or 0)
+            block = device.get(number) or device.setdefault(number, Block(found[1], lines.number))
+            if found[3] in block.fields and not found[3].startswith("ethtool"):  # a second sample
+                lines.put_back()
+                break
+            block.fields[found[3]] = found[4].strip(), lines.number
+        elif lines.ends_dump(line):
+            break
+    for name, ports in blocks.items():
+        yield from _read_device(ports.pop(0, Block(name, lines.draft.line)), ports)
+
+
+def _read_device(device: Block, ports: dict[int, Block]) -> Iterator[Record]:
+    at = Address(
+        node_guid=values.guid(device.get("node_guid")),
+        description=device.get("node_desc") or None,
+        device=device.name,
+    )
+    node = NodeRecord(
+        at,
+        device.line_of("fw_ver"),
+        values.device_id(device.get("hca_type")) or values.integer(device.get("device/device")),
+        values.guid(device.get("sys_image_guid")),
+        len(ports),
+        values.given(device.get("fw_ver")),
+        values.given(device.get("board_id")),
+    )
+    for number, port in sorted(ports.items()):
+        ethernet = port.get("link_layer") == "Ethernet"
+        guid = None if ethernet else values.guid(port.get("gids/0"))
+        here = at._replace(number=number, port_guid=guid, lid=values.lid(port.get("lid")))
+        state, phys = (int(values.number(port.get(key)) or 0) for key in ("state", "phys_state"))
+        yield HostPortRecord(
+            node._replace(at=here),
+            port.line_of("state"),
+            STATE_BY_CODE.get(state),
+            PHYS_BY_CODE.get(phys),
+            values.sysfs_rate(port.get("rate")),
+            ethernet=ethernet,
+        )
+        if found := _counters(port) | (_pauses(device) if number == min(ports) else {}):
+            yield CounterRecord(here, port.line, found)
+    if ports and device.get("device/max_link_width"):
+        speed, max_speed = (
+            values.number(device.get(f"device/{key}_link_speed")) for key in ("current", "max")
+        )
+        lanes, max_lanes = (
+            values.integer(device.get(f"device/{key}_link_width")) for key in ("current", "max")
+        )
+        line = device.line_of("device/current_link_width")
+        yield PcieRecord(
+            at._replace(number=min(ports)), line, None, False, speed, max_speed, lanes, max_lanes
+        )
+
+
+def _counters(port: Block) -> dict[str, int]:
+    found = {}
+    for path, (text, _) in port.fields.items():
+        name = path.rpartition("/")[2]
+        value = values.integer(text)  # None for "N/A (no PMA)"
+        if (
+            value is not None
+            and value < counters.BROKEN
+            and (name in counters.BY_SYSFS or name in _HOST_COUNTERS)
+        ):
+            found[counters.BY_SYSFS.get(name, name)] = value
+    return found
+
+
+def _pauses(device: Block) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for path, (text, _) in device.fields.items():
+        if pause := re.fullmatch(r"ethtool/([rt]x)_(?:prio_?\d_pause|pause_prio_\d)", path):
+            name = f"{pause[1]}_pause"
+            found[name] = found.get(name, 0) + (values.integer(text) or 0)
+    return found
+
+
+FORMAT = Format("sysfs", _SIGNATURE, parse)

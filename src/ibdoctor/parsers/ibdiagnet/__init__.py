@@ -1,1 +1,0 @@
-"""The files that NVIDIA's ibdiagnet 2 writes."""

@@ -1,0 +1,95 @@
+"""Joins the layers: read, parse, merge, judge."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.config import Config, parse_config
+from ibdoctor.diagnose.diagnosis import Diagnosis, diagnose
+from ibdoctor.model.merge import build
+from ibdoctor.model.plan import match_plan
+from ibdoctor.model.snapshot import Snapshot
+from ibdoctor.parsers.name_map import parse_name_map
+from ibdoctor.parsers.plan import PlanRow, parse_csv, parse_xlsx
+from ibdoctor.parsers.reading import read_material
+from ibdoctor.rules import all_rules
+from ibdoctor.sources.files import Progress
+from ibdoctor.sources.text import read_side_file, side_text
+
+
+class Settings(NamedTuple):
+    """Read before a scan starts, so that a typing error does not cost the scan."""
+
+    config: Config
+    names: dict[int, str]
+    plan: tuple[list[PlanRow], str] | None = None
+    baseline: Snapshot | None = None
+
+
+def _quiet(message: str) -> None:
+    pass
+
+
+def read_settings(
+    config: Path | None = None,
+    name_map: Path | None = None,
+    plan: Path | None = None,
+    baseline: Path | None = None,
+    progress: Progress = _quiet,
+) -> Settings:
+    def text(path: Path) -> tuple[str, str]:
+        return side_text(read_side_file(path), path), str(path)
+
+    stated = parse_config(*text(config), list(all_rules())) if config else Config()
+    names = parse_name_map(*text(name_map)) if name_map else {}
+    cables = (_read_plan(plan), plan.name) if plan else None
+    with _no_cycle_collection():
+        earlier = (
+            build(read_material([baseline], progress, "baseline/"), names, is_baseline=True)
+            if baseline
+            else None
+        )
+    return Settings(stated, names, cables, earlier)
+
+
+def _read_plan(path: Path) -> list[PlanRow]:
+    data = read_side_file(path)
+    is_workbook = data.startswith(b"PK\x03\x04")
+    return parse_xlsx(data, str(path)) if is_workbook else parse_csv(side_text(data, path), str(path))
+
+
+def load(paths: Sequence[Path], settings: Settings, progress: Progress = _quiet) -> Case:
+    with _no_cycle_collection():
+        material = read_material(paths, progress)
+        progress("Building the fabric")
+        return _case(build(material, settings.names, settings.baseline), settings)
+
+
+def examine(paths: Sequence[Path], settings: Settings, progress: Progress = _quiet) -> Diagnosis:
+    with _no_cycle_collection():
+        case, before, today = load(paths, settings, progress), settings.baseline, date.today()
+        progress("Judging the fabric")
+        earlier = diagnose(_case(before, settings._replace(baseline=None)), today) if before else None
+        return diagnose(case, today, earlier)
+
+
+def _case(fabric: Snapshot, settings: Settings) -> Case:
+    return Case(
+        fabric, settings.config, settings.baseline, settings.plan and match_plan(*settings.plan, fabric)
+    )
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """Millions of objects are made and none is garbage; searching them again and again doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

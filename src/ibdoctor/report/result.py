@@ -1,0 +1,58 @@
+"""The public `Result`, and the JSON that is its fields. docs/report.schema.json describes it."""
+
+import dataclasses
+import json
+from typing import Any
+
+from ibdoctor.report.language import say
+from ibdoctor.result import Bottleneck, Cable, Check, Finding, Result
+from ibdoctor.version import SCHEMA_VERSION
+from ibdoctor.view.report import Entry, Report
+
+
+def to_result(report: Report) -> Result:
+    worst = report.worst_case
+    return Result(
+        SCHEMA_VERSION,
+        report.status,
+        not report.problems,
+        say(report.fabric),
+        report.time.isoformat(timespec="seconds") if report.time else None,
+        dataclasses.replace(report.summary, worst_case=worst and Bottleneck(say(worst.name), *worst[2:])),
+        tuple(map(_finding, report.findings)),
+        None if report.fixed is None else tuple(map(_finding, report.fixed)),
+        tuple(Check(*check[:4], check.reason and say(check.reason)) for check in report.checks),
+        report.sources,
+        tuple(map(say, report.problems)),
+        tuple(map(say, report.notes)),
+    )
+
+
+def _finding(entry: Entry) -> Finding:
+    return Finding(
+        id=entry.id,
+        rule=entry.rule,
+        severity=entry.severity,
+        title=say(entry.title),
+        ends=entry.ends,
+        observed=say(entry.observed),
+        expected=say(entry.expected),
+        evidence=entry.evidence,
+        actions=tuple(map(say, entry.actions)),
+        symptoms=tuple(map(_finding, entry.symptoms)),
+        verify=entry.verify,
+        accept=entry.accept,
+        cables=tuple(Cable(say(module.at), *module[1:]) for module in entry.modules),
+        affected=tuple(map(say, entry.affected)),
+        drain=entry.drain,
+        change=entry.change,
+        waived=entry.waived,
+    )
+
+
+def render(report: Report) -> str:
+    return json.dumps(to_result(report), default=_fields, indent=2, allow_nan=False) + "\n"
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

@@ -1,0 +1,97 @@
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Port
+from ibdoctor.parsers.records import CableRecord, Reading
+from ibdoctor.rules.kit.fault import Fault, worst
+from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.problems import Problem, steps_for, too_hot
+from ibdoctor.rules.kit.repairs import RESEAT
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+_CLEAN = msg("Clean the optical ends and check the fibre for tight bends")
+
+
+def _modules(case: Case) -> Text | None:
+    lack = msg("no current cable data: run ibdiagnet --get_phy_info --get_cable_info, or mlxlink -m")
+    return None if any(not port.module_is_stale for port in case.fabric.ports if port.module) else lack
+
+
+def judge(case: Case) -> Verdict:
+    modules = [(port, port.module) for port in case.fabric.ports if port.module and not port.module_is_stale]
+    faults = [
+        Fault(
+            worst(*(problem.severity for problem in problems)),
+            msg("{device}: {problem}", device=port, problem=problems[0].what),
+            [port, *([port.peer] if port.peer else [])],
+            listing(problem.what for problem in problems),
+            msg("readings within the module's limits"),
+            [where],
+            [*steps_for(problems), msg("If that does not help, replace the cable or transceiver")],
+            key=At([port]),
+            on_cable=True,
+            own_steps=steps_for(problems),
+        )
+        for port, (module, where) in modules
+        if (problems := _problems(port, module, case.config.temperatures.cable))
+    ]
+    return Judged(faults, len(modules), max(len(modules), 2 * len(case.fabric.links)))
+
+
+def _is_outside(reading: Reading) -> bool:
+    value, low, high = reading
+    return (low is not None and value < low) or (high is not None and value > high)
+
+
+def _problems(port: Port, module: CableRecord, hottest: float) -> list[Problem]:
+    problems = too_hot(module.temperature, hottest, msg("the module")) if module.temperature else []
+    if module.diagnosis:
+        problems.append(
+            Problem("warning", msg('mlxlink says "{diagnosis}"', diagnosis=module.diagnosis), RESEAT)
+        )
+    if module.copper or not port.is_up:  # copper has no optics, and an unused module sees no light
+        return problems
+    for side in ("RX", "TX"):
+        lanes = [lane for lane in module.power if lane.side == side]
+        bad = [lane for lane in lanes if _is_outside(lane.dbm)]
+        # A link that uses two of a module's four lanes leaves the others dark.
+        if bad and len(lanes) - len(bad) < (port.rate.lanes if port.rate else 4):
+            what = msg(
+                "{side} power on lane {lane} is {dbm:g} dBm, outside the module's limits",
+                side=side,
+                lane=bad[0].lane,
+                dbm=bad[0].dbm.value,
+            )
+            problems.append(Problem("warning", what, _CLEAN))
+    if module.alarms:
+        problems.append(
+            Problem("warning", msg("the module reports {alarms}", alarms=listing(module.alarms)), _CLEAN)
+        )
+    return problems
+
+
+RULE = Rule(
+    "cable-health",
+    Description(
+        Area.LINK_QUALITY,
+        msg("A cable's module is too hot, or its light is out of range"),
+        msg(
+            "Optical modules report their temperature and power. Impossible readings are unknown, and copper "
+            "has no optics."
+        ),
+        msg("ibdiagnet2.cables, CABLE_INFO in db_csv, or mlxlink -m."),
+        msg(
+            "A warning over `temperatures.cable` (70 °C), critical at the module's own limit. Power is "
+            "judged by the module's own limits, on links that are up. mlxlink's own diagnosis of a bad "
+            "module or signal is a warning."
+        ),
+        msg("Check the airflow, clean the ends, then replace the cable or transceiver."),
+    ),
+    judge,
+    needs=[_modules],
+    traits=Trait.BAD_LINK | Trait.SHARES_PLUG,
+    precedence=130,
+    acceptance=(Question.STABILITY, Bearing.ALSO),
+    events=Events("CABLE"),
+)

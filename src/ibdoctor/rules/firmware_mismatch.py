@@ -1,0 +1,115 @@
+from collections import defaultdict
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.config import Firmware
+from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.domain.names import natural
+from ibdoctor.domain.phrases import clauses, listing
+from ibdoctor.model.devices import Node
+from ibdoctor.rules.kit.fault import Fault, toml
+from ibdoctor.rules.kit.keys import Category
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.versions import commonest, either, tally
+from ibdoctor.view.rule import Area, Description
+
+
+def judge(case: Case) -> Verdict:
+    fabric = case.fabric
+    known = [
+        node
+        for node in fabric.nodes
+        if node.firmware and not node.is_virtual and (node.device_id or node.psid)
+    ]
+    models: dict[tuple[int | None, str | None], dict[str, list[Node]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    # A PSID names one board, so it also tells the device id of a card whose source gave none.
+    device_ids = {node.psid: node.device_id for node in known if node.psid and node.device_id}
+    for node in known:
+        models[node.device_id or device_ids.get(node.psid or ""), node.psid][node.firmware or ""].append(node)
+    faults, judged = [], 0
+    for (device_id, psid), groups in models.items():
+        approved = _approved(next(iter(groups.values()))[0], case.config.firmware)
+        size = sum(map(len, groups.values()))
+        judged += size if approved or size > 1 else 0
+        if fault := _fault(device_id, psid, groups, approved):
+            faults.append(fault)
+    total = max(len(fabric.switches) + len(fabric.adapters), len(known))
+    if judged:
+        return Judged(faults, len(known), total)
+    read = plural(
+        "firmware was read from {read} of {n:,} device, with no two alike",
+        "firmware was read from {read} of {n:,} devices, with no two alike",
+        total,
+        read=len(known),
+    )
+    lack = read if known else msg("no firmware versions")
+    return Skipped(
+        msg("{lack}: run NVIDIA's ibdiagnet, or scan with --hosts", lack=lack), (), len(known), total
+    )
+
+
+def _approved(node: Node, entries: tuple[Firmware, ...]) -> tuple[str, ...]:
+    fits = [e for e in entries if e.psid in (None, node.psid) and e.device_id in (None, node.device_id)]
+    return max(fits, key=lambda entry: entry.psid is not None).versions if fits else ()
+
+
+def _fault(
+    device_id: int | None, psid: str | None, groups: dict[str, list[Node]], approved: tuple[str, ...]
+) -> Fault | None:
+    wanted = approved or (commonest(groups),)
+    odd = sorted(node for version, nodes in groups.items() if version not in wanted for node in nodes)
+    if not odd:
+        return None
+    known = next(iter(groups.values()))[0].model
+    model: Text = known.name if known else msg("device {id:#x}", id=device_id or 0)
+    model = msg("{model} (PSID {psid})", model=model, psid=psid) if psid else model
+    if approved:
+        size = sum(map(len, groups.values()))
+        title = msg("{model} firmware is not approved on {n} of {size}", model=model, n=len(odd), size=size)
+        expected = msg("{versions}, as the config approves", versions=either(wanted))
+        align = msg("Bring them all to one version with mlxfwmanager or flint")
+    else:
+        title = msg("{model} firmware differs: {versions}", model=model, versions=tally(groups))
+        expected = msg("{version} on all, or all on another version", version=wanted[0])
+        align = msg(
+            "Bring them all to one version with mlxfwmanager or flint (the newest here is {version})",
+            version=max(groups, key=natural),
+        )
+    same_board = msg("Check that these are the same board: their PSIDs were not read (ibv_devinfo shows it)")
+    return Fault(
+        "warning",
+        title,
+        odd,
+        clauses(
+            tally(groups),
+            plural("the odd one is {devices}", "the odd ones are {devices}", len(odd), devices=listing(odd)),
+        ),
+        expected,
+        [node.firmware_where or node.where for node in odd],
+        [same_board, align, msg("Restart each updated device")][bool(psid) :],
+        key=Category([device_id, psid]),
+        accept=toml(
+            "[[firmware]]", **({"psid": psid} if psid else {"device_id": device_id}), versions=sorted(groups)
+        ),
+    )
+
+
+RULE = Rule(
+    "firmware-mismatch",
+    Description(
+        Area.VERSIONS,
+        msg("Devices of one model run different firmware"),
+        msg("Mixed firmware causes links that will not train and faults that are hard to reproduce."),
+        msg("ibdiagnet2.db_csv, vendstat, ibstat, ibv_devinfo, sysfs or metrics."),
+        msg(
+            "Compared within one device id and PSID, one finding per group, or against `[[firmware]]` in the "
+            "config. Devices whose PSID was not read are compared only with each other. Virtual functions "
+            "are left out."
+        ),
+        msg("Bring the group to one version. That is cheap before hand-over and painful after it."),
+    ),
+    judge,
+    acceptance=(Question.VERSIONS, Bearing.NEEDED),
+    events=Events("FW_VERSION |FW_CHECK", "FW_VERSION |FW_CHECK"),
+)

@@ -1,0 +1,89 @@
+"""What a rule finds."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ibdoctor.domain.ber import Measure
+from ibdoctor.domain.message import Message, Text
+from ibdoctor.domain.phrases import cable
+from ibdoctor.model.devices import Host, Port, Subject, Where
+from ibdoctor.result import Severity
+from ibdoctor.rules.kit.keys import Key
+
+RANK: dict[Severity, int] = {"critical": 0, "warning": 1, "info": 2}
+
+
+class Crowd(NamedTuple):
+    """Faults that become one finding when there are at least `size` of them."""
+
+    code: str
+    title: Text  # follows the count
+    size: int = 6
+    released_code: str | None = None
+
+
+class Whole(NamedTuple):
+    """Faults that their rule knows to be one thing to fix. A waiver for the whole covers each."""
+
+    key: Key
+    describe: Callable[[Sequence[Fault]], Fault]  # from those of them that still stand
+
+
+class AnyLinkOf(NamedTuple):
+    host: Host
+
+
+class Fault(NamedTuple):
+    severity: Severity
+    title: Text
+    ends: Sequence[Subject]
+    observed: Text
+    expected: Text
+    evidence: Sequence[Where]
+    actions: Sequence[Text]
+    key: Key | None = None
+    former_keys: Sequence[Key] = ()  # what it was known by in earlier releases
+    accept: str | None = None  # the config that declares this deliberate
+    weight: float = 0  # orders the faults of one rule, heaviest first
+    on_cable: bool = False  # someone has to go to these ports
+
+    # How it folds and groups.
+    causes: Sequence[Subject | AnyLinkOf] = ()  # where the fault that explains this one would be
+    explains: Sequence[Subject] = ()  # where, besides its ends, faults would follow from this one
+    precedence: int | None = None  # in place of its rule's
+    crowd: Crowd | None = None
+    part_of: Whole | None = None
+    is_old: bool = False  # on a switch such faults pile up from unrelated events, and do not blame it
+    own_steps: Sequence[Text] = ()  # still to be taken if it is another fault's symptom
+    # For a list of ports of which nothing else is said: the same for those that no other fault names.
+    leftover: Callable[[list[Port]], Fault] | None = None
+    event: str | None = None  # ibdiagnet's name for it, where it may restate another rule's fault
+    if_a_repair: Sequence[Text] = ()  # its steps, as `info`, if the baseline had a fault at these ports
+    off_fabric: bool = False  # says nothing about the fabric's acceptance
+
+    # For charts.
+    ber: Sequence[Measure] = ()
+    times: Sequence[datetime] = ()
+
+    @property
+    def ports(self) -> list[Port]:
+        return [end for end in self.ends if isinstance(end, Port)]
+
+
+def worst(*severities: Severity) -> Severity:
+    return min(severities, key=RANK.__getitem__)
+
+
+def toml(table: str, **settings: object) -> str:
+    """A config snippet. JSON's strings, numbers and lists are TOML's too."""
+    return "\n".join(
+        [table, *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())]
+    )
+
+
+def between(port: Port) -> Message:
+    return cable(*port.ends)

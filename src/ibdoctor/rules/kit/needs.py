@@ -1,0 +1,54 @@
+"""The evidence that rules need. Each function gives what is lacking, and how to supply it."""
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Text, msg
+
+NO_TOPOLOGY = msg("no topology: run ibnetdiscover or iblinkinfo")
+CUT_OFF = msg("the topology is cut off or partial: run ibnetdiscover again")
+NO_STATES = msg("no port states: run iblinkinfo")
+NO_SM_LIST = msg("no list of subnet managers: run saquery SMIR")
+
+
+def topology(case: Case) -> Text | None:
+    return None if case.fabric.has_topology else NO_TOPOLOGY
+
+
+def whole_topology(case: Case) -> Text | None:
+    return topology(case) or (None if case.is_whole else CUT_OFF)
+
+
+def tree(case: Case) -> Text | None:
+    if any(cabling.can_judge for cabling in case.cablings):
+        return None
+    single = case.cablings and all(len(cabling.tree.switches) == 1 for cabling in case.cablings)
+    shape = msg("a single switch has no uplinks to judge") if single else msg("the fabric is not a fat tree")
+    return whole_topology(case) or shape
+
+
+def port_states(case: Case) -> Text | None:
+    return None if case.states.known else NO_STATES
+
+
+def link_states(case: Case) -> Text | None:
+    return None if case.states.links else NO_STATES
+
+
+def counters(case: Case) -> Text | None:
+    lack = case.fabric.absent.get("counters") or msg("no error counters: run ibqueryerrors")
+    return None if case.fabric.coverage.ports else lack
+
+
+def counter_growth(case: Case) -> Text | None:
+    lack = case.fabric.absent.get("counters") or msg(
+        "only one counter sample: run ibdoctor scan, or give --baseline"
+    )
+    return None if case.fabric.coverage.seconds else lack
+
+
+def sm_log(case: Case) -> Text | None:
+    lack = case.fabric.absent.get("log") or msg("no subnet manager log: add the master's opensm.log")
+    return None if case.fabric.timeline else lack
+
+
+def sm_list(case: Case) -> Text | None:
+    return None if case.fabric.lists_every_sm and case.fabric.sms else NO_SM_LIST

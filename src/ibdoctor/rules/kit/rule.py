@@ -1,0 +1,97 @@
+"""What a rule declares. `diagnose` goes by these declarations, and names no rule."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum, Flag, auto
+from typing import NamedTuple
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.rules.kit.fault import Fault
+from ibdoctor.view.rule import Description
+
+LAST = 1000
+
+
+class Trait(Flag):
+    """What a rule's faults are, or do."""
+
+    NONE = 0
+    BAD_LINK = auto()  # in the cable or its ports; many on one device point at the device
+    SHARES_PLUG = auto()  # several in one cage are one fault
+    REMOVES_LINK = auto()
+    SLOW_LINK = auto()
+    CORRUPTS = auto()
+    FLAPS = auto()
+    DOWN = auto()
+    UNCONFIGURED = auto()  # up, and waiting for the subnet manager
+    DEVICE_GONE = auto()
+    DEVICE_HUNG = auto()
+    WRONG_CABLE = auto()
+    INFERRED = auto()  # from a pattern, so another fault can hide it: only a new link shows it mended
+    STRAY = auto()  # pulling the cable mends it too
+    SLOW_HOST = auto()
+    SICK_GPU = auto()
+    DRAINS_HOST = auto()  # though no cable is touched
+
+
+class Question(Enum):
+    """The four checks of a fabric's acceptance."""
+
+    LINKS = msg("Link speed, width and state")
+    CABLING = msg("Cabling")
+    VERSIONS = msg("Firmware and drivers")
+    STABILITY = msg("Link stability")
+
+
+class Bearing(Enum):
+    """Of a rule on its question."""
+
+    NEEDED = auto()  # the question is fully checked only if the rule ran
+    ALSO = auto()  # a finding fails it too
+    SETTLES = auto()  # if the rule ran, no other is needed
+
+
+class Events(NamedTuple):
+    """Those of ibdiagnet's events that are about the same as a rule's faults, as patterns of their names."""
+
+    covered: str
+    # ibdiagnet also flags designs and harmless counters, so where the rule ran, its silence overrules these.
+    overruled: str | None = None
+
+
+class Judged(NamedTuple):
+    faults: Sequence[Fault]
+    judged: int
+    of: int
+    note: Text | None = None
+
+
+class Skipped(NamedTuple):
+    reason: Text  # with the command that would supply the evidence
+    faults: Sequence[Fault] = ()  # why it does not apply, as `info`
+    judged: int = 0
+    of: int = 0
+
+
+Verdict = Judged | Skipped
+Need = Callable[[Case], Text | None]  # gives what is lacking, if anything is
+
+
+class Rule(NamedTuple):
+    id: str
+    about: Description
+    judge: Callable[[Case], Verdict]
+    needs: Sequence[Need] = ()
+    traits: Trait = Trait.NONE
+    # Of several faults on one cable, the lowest is the thing to fix, and the rest are its symptoms.
+    precedence: int = LAST
+    urgency: int = LAST  # among equally severe findings, the lowest comes first: it stops the most traffic
+    caused_by: Trait = Trait.NONE  # what can explain a fault, at the places that its `causes` names
+    explains: Trait = Trait.NONE  # what a fault accounts for, at the places that its `explains` names
+    acceptance: tuple[Question, Bearing] | None = None
+    events: Events | None = None
+    led: Message | None = None  # what the port's LED typically shows
+
+    def run(self, case: Case) -> Verdict:
+        lack = next(filter(None, (need(case) for need in self.needs)), None)
+        return Skipped(lack) if lack else self.judge(case)

@@ -1,0 +1,55 @@
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import msg
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, between
+from ibdoctor.rules.kit.repairs import LED_AMBER, RESEAT
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+
+def judge(case: Case) -> Verdict:
+    faults = [
+        Fault(
+            "critical",
+            msg("{link} is stuck in {state}", link=between(port), state=state.value),
+            port.ends,
+            msg("{state}, physically LinkUp", state=state.value),
+            "Active",
+            [end.where for end in port.ends],
+            [
+                msg(
+                    "Scan again after the subnet manager's next sweep, in case the link has only just come up"
+                ),
+                msg("If it stays so, compare the firmware at both ends and update the older device"),
+                RESEAT,
+            ],
+            on_cable=True,
+        )
+        for port, state in case.states.waiting.items()
+    ]
+    links = len(case.states.links)
+    return Judged(faults, links, max(links, len(case.fabric.cables)))
+
+
+RULE = Rule(
+    "link-init",
+    Description(
+        Area.LINK_STATE,
+        msg("A link is stuck in Init or Armed"),
+        msg("The cable works, but the subnet manager has not configured the port, so it carries no data."),
+        msg("iblinkinfo, ibdiagnet, or a host's own view."),
+        msg(
+            "Any link that is physically up and not Active. Virtual functions that are not Active are left "
+            "out. With no subnet manager, these are symptoms of `sm-missing`."
+        ),
+        msg("Update the firmware of the older end, above all across generations."),
+        "ibdoctor scan --quick",
+    ),
+    judge,
+    needs=[needs.link_states],
+    traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.UNCONFIGURED,
+    precedence=120,
+    acceptance=(Question.LINKS, Bearing.NEEDED),
+    events=Events(r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO", r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO"),
+    led=LED_AMBER,
+)

@@ -1,0 +1,59 @@
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.counters import TRANSPORT
+from ibdoctor.domain.message import msg
+from ibdoctor.model.devices import Port
+from ibdoctor.rules.kit import rdma
+from ibdoctor.rules.kit.fault import AnyLinkOf, Crowd, Fault
+from ibdoctor.rules.kit.repairs import NO_GROWTH
+from ibdoctor.rules.kit.rule import Judged, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+
+def judge(case: Case) -> Verdict:
+    ports = rdma.sampled(case, TRANSPORT)
+    faults = [fault for port in ports if (fault := _fault(port, case.config.errors.per_hour))]
+    return Judged(faults, len(ports), max(len(ports), len(case.fabric.adapters)))
+
+
+def _fault(port: Port, per_hour: float) -> Fault | None:
+    grown, window = rdma.grown(port, TRANSPORT, per_hour)
+    if not window:
+        return None
+    steps = [
+        msg("Check whether a peer of this host's job has died: time-outs alone often mean that"),
+        msg("Look for a bad link on the paths that its job uses, starting with its own"),
+    ]
+    host = port.node.host
+    return Fault(
+        "warning",
+        msg("{port} is losing RDMA packets", port=port),
+        [port],
+        rdma.growth_words(grown, window),
+        NO_GROWTH,
+        [window.where],
+        steps if list(grown) == ["local_ack_timeout_err"] else steps[1:],
+        causes=[port, AnyLinkOf(host), host] if host else [port],
+        crowd=Crowd("loss", msg("adapters are losing RDMA packets, which points at a link that they share")),
+        weight=sum(grown.values()),
+    )
+
+
+RULE = Rule(
+    "rdma-transport-errors",
+    Description(
+        Area.HOST,
+        msg("An adapter is losing RDMA packets"),
+        msg(
+            "Sequence errors and ack time-outs show loss somewhere on the path. A bad link on that host "
+            "explains them."
+        ),
+        msg("Two samples of hw_counters, from sysfs or metrics."),
+        msg("At least 3, and `errors.per_hour` (120)."),
+        msg("Fix the bad link on the path, or the dead peer."),
+        "ibdoctor scan --hosts NODESET",
+    ),
+    judge,
+    needs=[rdma.two_samples_of(TRANSPORT)],
+    traits=Trait.DRAINS_HOST,
+    caused_by=Trait.BAD_LINK,
+)

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Node
+from ibdoctor.parsers.records import Reading, Sensor, SupplyFault
+from ibdoctor.rules.kit.fault import Crowd, Fault, worst
+from ibdoctor.rules.kit.problems import Problem, steps_for, too_hot
+from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
+from ibdoctor.view.rule import Area, Description
+
+_FAN = msg("Replace the fan unit")
+_SUPPLY = msg("Check the power supply's cord and feed, then replace it")
+_SUPPLY_FAULTS = {
+    SupplyFault.MISSING: msg("is missing"),
+    SupplyFault.DEAD: msg("gives no power"),
+    SupplyFault.ALERT: msg("raises an alert"),
+}
+_ALIKE = msg("switches have the same kind of hardware problem")
+# The first release made these ids from the step's words.
+_CROWDS = {
+    Sensor.TEMPERATURE: Crowd(
+        "heat", _ALIKE, 6, "Check the airflow: fans, blanking panels and the inlet temperature"
+    ),
+    Sensor.FAN: Crowd("fan", _ALIKE, 6, "Replace the fan unit"),
+    Sensor.POWER_SUPPLY: Crowd(
+        "supply", _ALIKE, 6, "Check the power supply's cord and feed, then replace it"
+    ),
+}
+
+
+def _sensors(case: Case) -> Text | None:
+    lack = msg("no sensor data: run ibdiagnet --get_phy_info")
+    return None if any(switch.sensors for switch in case.fabric.switches) else lack
+
+
+def judge(case: Case) -> Verdict:
+    switches = [switch for switch in case.fabric.switches if switch.sensors]
+    faults = [
+        Fault(
+            worst(*(problem.severity for problem in problems)),
+            msg(
+                "{device}: {problem}",
+                device=switch,
+                problem=listing((problem.what for problem in problems), 2),
+            ),
+            [switch],
+            listing((problem.what for problem in problems), 10),
+            msg("every sensor within its limits"),
+            [where for _, where in switch.sensors],
+            steps_for(list(problems)),
+            crowd=_CROWDS[next(iter(problems.values()))],
+        )
+        for switch in switches
+        if (problems := dict(_problems(switch, case.config.temperatures.switch)))
+    ]
+    only_heat = all(sensor.part is Sensor.TEMPERATURE for switch in switches for sensor, _ in switch.sensors)
+    note = (
+        msg("temperature only: fans and power supplies need ibdiagnet --get_phy_info") if only_heat else None
+    )
+    return Judged(faults, len(switches), len(case.fabric.switches), note)
+
+
+def _problems(switch: Node, hottest: float) -> Iterator[tuple[Problem, Sensor]]:
+    limits = {sensor.name: sensor.reading for sensor, _ in switch.sensors if sensor.part is Sensor.FAN_LIMITS}
+    for (_, _, part, name, reading, fault), _ in switch.sensors:
+        if fault:
+            what = msg("power supply {name} {fault}", name=name, fault=_SUPPLY_FAULTS[fault])
+            yield Problem("warning", what, _SUPPLY), part
+        elif reading and part is Sensor.TEMPERATURE:
+            yield from ((hot, part) for hot in too_hot(reading, hottest, msg("the {name} sensor", name=name)))
+        elif reading and part is Sensor.FAN:
+            limit = limits.get(name) or limits.get("") or Reading(0)
+            if not (limit.low or 1) <= reading.value <= (limit.high or reading.value):
+                what = msg("fan {name} turns at {rpm:,.0f} rpm", name=name, rpm=reading.value)
+                yield Problem("warning", what, _FAN), part
+
+
+RULE = Rule(
+    "switch-health",
+    Description(
+        Area.SWITCH,
+        msg("A switch is too hot, or has a bad fan or power supply"),
+        msg("A switch that overheats or loses its last power supply takes all its links down."),
+        msg("ibdiagnet2.db_csv; fans and power supplies need --get_phy_info."),
+        msg(
+            "A warning over `temperatures.switch` (95 °C), for a stopped fan or one outside the switch's own "
+            "limits, and for a missing, dead or alerting power supply."
+        ),
+        msg("Check the airflow and the power feed, then replace the part."),
+    ),
+    judge,
+    needs=[_sensors],
+)

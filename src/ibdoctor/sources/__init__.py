@@ -1,0 +1,1 @@
+"""Runs tools, and reads and writes files. Nothing here looks at what the output means."""

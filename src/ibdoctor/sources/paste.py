@@ -1,0 +1,38 @@
+"""Undoes what terminals, mail and chat do to a tool's output. Each step first checks that it is needed."""
+
+import re
+from collections.abc import Iterator
+
+_ESCAPE = r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|[()][0-B]|[=>])"
+# A log that was truncated in place starts with NULs; the rest are a terminal's or an editor's.
+_DROPPED = "\0\a\b\v\f\x0e\x0f\x1a\x1b\x7f\ufeff\u200b"
+_SPACES = "\xa0\u202f"
+_QUOTING = r"(?m)^(?:> ?)+"
+# With 2>&1 into a file, standard error lands wherever the last buffer of standard output ended.
+_STDERR = r"(?:ibwarn: \[\d+\] \w+: |(?:\./)?(?:src|libibnetdisc)/query_smp\.c:\d+; )"
+_WHOLE = rf'[\w.@-]{{1,80}}: {_STDERR}|{_STDERR}|\S*query_smp|\s*[{{"]'  # the last is JSON, quoting one
+_SPLIT_LINE = rf"(?m)^(?!{_WHOLE})([^\n]{{1,400}}?)((?:{_STDERR}[^\n]*\n)+)"
+
+
+def plain(text: str) -> str:
+    """With newlines for line ends, and without colours and invisible characters."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = re.sub(_ESCAPE, "", text)
+    for character in _DROPPED + _SPACES:
+        if character in text:
+            text = text.replace(character, " " if character in _SPACES else "")
+    return text
+
+
+def undo(blocks: Iterator[str]) -> Iterator[str]:
+    is_quoted = False
+    for number, block in enumerate(map(plain, blocks)):
+        # Quoting is slow to search for, and no mail has a block of other text before it.
+        is_quoted = is_quoted or (number == 0 and (block.startswith(">") or "\n>" in block))
+        if is_quoted:
+            block = re.sub(_QUOTING, "", block)
+        if "ibwarn: [" in block or "query_smp.c:" in block:
+            block = re.sub(_SPLIT_LINE, r"\2\1", block)
+        yield block if block.endswith("\n") else block + "\n"

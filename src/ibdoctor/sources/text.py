@@ -1,0 +1,75 @@
+"""Bytes to text, in blocks of whole lines."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import charset_normalizer
+
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.sources import paste
+
+MAX_LINE = 8 * 2**20
+MAX_SIDE_FILE = 256 * 2**20
+_HEAD = 8 * 2**20  # what the encoding is told from
+_BLOCK = 4 * 2**20
+
+# What shells and editors save in. Each further one is a new way to misread a few accented letters.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb2312", "cp1252", "latin_1"]
+_MOST_MESS = 2  # dumps are no prose, and score up to about 1.5; binary data scores 3 and more
+_NOT_ASCII = bytes(range(128, 256))
+
+
+def _decoded(head: bytes, rest: Iterator[bytes]) -> Iterator[str] | None:
+    # The head may end in the middle of a character, and colour codes make ASCII look like noise.
+    sample = head.rstrip(_NOT_ASCII).replace(b"\x1b", b" ")
+    match = charset_normalizer.from_bytes(
+        sample[: len(sample) // 2 * 2],
+        cp_isolation=_ENCODINGS,
+        threshold=_MOST_MESS,
+        language_threshold=1,
+        preemptive_behaviour=False,
+    ).best()
+    return codecs.iterdecode(chain([head], rest), match.encoding, "replace") if match is not None else None
+
+
+def read_text(read: Callable[[int], bytes], name: str) -> Iterator[str] | None:
+    """Streams, so memory does not grow with the file. None for binary data."""
+    pieces = _decoded(read(_HEAD), iter(lambda: read(_BLOCK), b""))
+    return pieces and _whole_lines(pieces, name)
+
+
+def _whole_lines(pieces: Iterator[str], name: str) -> Iterator[str]:
+    rest = ""
+    for piece in pieces:
+        text = rest + piece
+        end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
+        rest = text[end:]
+        if len(rest) > MAX_LINE:
+            raise IbdoctorError(f"{name} has a line over the limit of {MAX_LINE >> 20} MiB")
+        if end:
+            yield text[:end]
+    if rest:
+        yield rest + "\n"
+
+
+def read_side_file(path: Path) -> bytes:
+    """A config, plan or name map: small enough to hold whole."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_SIDE_FILE + 1)
+    except OSError as error:
+        raise IbdoctorError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MAX_SIDE_FILE:
+        raise IbdoctorError(f"{path} is over the limit of {MAX_SIDE_FILE >> 20} MiB")
+    return data
+
+
+def side_text(data: bytes, path: Path) -> str:
+    """Without the code fence that comes along when a config is copied from a chat or a wiki."""
+    pieces = _decoded(data, iter(()))
+    if pieces is None:
+        raise IbdoctorError(f"{path} is not a text file")
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", paste.plain("".join(pieces)))

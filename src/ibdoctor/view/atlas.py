@@ -1,0 +1,70 @@
+"""The fabric itself, for whoever has only the page: switches, hosts, inventory, and where faults are."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ibdoctor.domain.message import Message, Text
+
+
+class Device(NamedTuple):
+    """One stop of a work order."""
+
+    name: str
+    role: Text
+    guid: str | None = None
+    location: str | None = None
+    ports: Sequence[Text] = ()
+    cages: int = 0  # on its front panel, if that can be drawn
+    marked: Sequence[int] = ()
+
+
+class WorkOrder(NamedTuple):
+    """Switches go by their place in the atlas."""
+
+    devices: Sequence[Device]  # shown in full
+    other_devices: Sequence[Device]
+    led: Message | None
+    rack: str
+    switch: str
+    cage_mates: Sequence[Text]  # other links that go down when the plugs are pulled
+    cut_off: Sequence[str]  # left with no link at all meanwhile
+    trunks: Sequence[tuple[int, int]]
+    switches: Sequence[int]
+    hosts: Sequence[str]  # the keys of those that it or a symptom names
+
+
+class Switch(NamedTuple):
+    name: str
+    hosts: int
+
+
+class Row(NamedTuple):
+    """A tier, in groups of switches that are cabled alike."""
+
+    name: Text
+    groups: Sequence[Sequence[int]]
+
+
+class Table(NamedTuple):
+    title: Message
+    columns: Sequence[Text]
+    rows: Sequence[Sequence[Text | int | None]]
+
+
+class HostFacts(NamedTuple):
+    key: str
+    name: str
+    users: Sequence[Text]
+    adapters: Sequence[Text]
+    driver: str | None
+    gpus: Sequence[str]
+
+
+class Atlas(NamedTuple):
+    switches: Sequence[Switch]
+    rows: Sequence[Row]  # from the top
+    trunks: Mapping[tuple[int, int], int]  # how many links join two switches
+    inventory: Sequence[Table]
+    hosts: Sequence[HostFacts]  # those that were read
+    log_end: datetime | None

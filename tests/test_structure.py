@@ -1,0 +1,170 @@
+"""What the architecture promises."""
+
+import ast
+import dataclasses
+import json
+import os
+import random
+import re
+import shutil
+from datetime import date
+from pathlib import Path
+
+import networkx
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.frontend import parse_mapping_cfg
+
+from ibdoctor.describe import make_report
+from ibdoctor.diagnose.diagnosis import diagnose
+from ibdoctor.pipeline import examine, load, read_settings
+from ibdoctor.report import Format, render
+from ibdoctor.report.language import speaking
+from ibdoctor.rules import all_rules
+from tests.bed import dumps, fabrics
+from tests.bed.findings import DEMO, ROOT
+from tests.pinned import answers
+from tests.pinned.scenarios import SCENARIOS
+
+SOURCE = ROOT / "src/ibdoctor"
+
+
+def scenario(name, folder):
+    path, options = answers.write(name, folder)
+    return [path], read_settings(options["config"], None, options["plan"], options["baseline"])
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_rules_in_any_order_give_the_same_bytes(name, tmp_path):
+    inputs, reports = scenario(name, tmp_path), set()
+    for seed in range(3):
+        rules = random.Random(seed).sample(list(all_rules().values()), len(all_rules()))
+        report = make_report(diagnose(load(*inputs), date(2026, 1, 1), rules=rules), with_atlas=True)
+        reports.add(render(Format.JSON, report) + render(Format.HTML, report))
+    assert len(reports) == 1
+
+
+def test_the_snapshot_is_read_only():
+    fabric = load([DEMO], read_settings()).fabric
+    switch, host = fabric.switches[0], next(iter(fabric.hosts.values()))
+    port, known = fabric.counted[0], set(switch.ports)
+    for thing, field in [(fabric, "time"), (switch, "name"), (port, "former_peer"), (host, "driver")]:
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(thing, field, None)
+    for table in (switch.ports, fabric.hosts, fabric.by_guid, port.counters.totals):
+        with pytest.raises(TypeError):
+            table[1] = None
+    with pytest.raises(networkx.NetworkXError):
+        fabric.graph.remove_node(switch)
+    assert switch.port(250) == switch.port(250) and set(switch.ports) == known
+
+
+def test_a_report_holds_nothing_of_the_fabric():
+    def modules(value):
+        yield type(value).__module__
+        if dataclasses.is_dataclass(value):
+            value = [getattr(value, field.name) for field in dataclasses.fields(value)]
+        if isinstance(value, tuple | list | dict):
+            for part in value.items() if isinstance(value, dict) else value:
+                yield from modules(part)
+
+    report = make_report(examine([DEMO], read_settings()), with_atlas=True)
+    assert {name.split(".")[1] for name in modules(report) if "ibdoctor." in name} == {
+        "view",
+        "domain",
+        "result",
+    }
+
+
+def test_only_its_own_module_names_a_rule():
+    for path in SOURCE.rglob("*.py"):
+        texts = {
+            node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)
+        }
+        assert texts & set(all_rules()) <= {path.stem.replace("_", "-")}, path
+
+
+TOY_FORMAT = """
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.records import Address, CableRecord
+
+def parse(lines):
+    for line in lines:
+        _, guid, port, length = line.split()
+        yield CableRecord(Address(int(port), int(guid, 16)), lines.number, length=length)
+
+FORMAT = Format("tape-measure", "measured ", parse, {CableRecord: 99})
+"""
+TOY_RULE = """
+from ibdoctor.domain.message import msg
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.fault import Fault, between
+from ibdoctor.rules.kit.rule import Judged, Rule, Trait
+from ibdoctor.view.rule import Area, Description
+
+def judge(case):
+    long = [port for port in case.fabric.ports if port.module and port.module[0].length == "900m"]
+    faults = [
+        Fault("warning", msg("{link} is too long", link=between(p)), p.ends, "", "", [p.module[1]], [])
+        for p in long
+    ]
+    return Judged([fault._replace(on_cable=True) for fault in faults], len(long), len(long))
+
+ABOUT = Description(Area.LINK_QUALITY, *[msg("A toy")] * 5)
+RULE = Rule("cable-too-long", ABOUT, judge, [needs.topology], Trait.BAD_LINK, precedence=1)
+"""
+
+
+def test_a_format_and_a_rule_are_one_module_each(python, save, tmp_path):
+    package = shutil.copytree(SOURCE, tmp_path / "src/ibdoctor")
+    shutil.copytree(ROOT / "templates", tmp_path / "templates")
+    (package / "parsers/formats/tape_measure.py").write_text(TOY_FORMAT)
+    (package / "rules/cable_too_long.py").write_text(TOY_RULE)
+    net = fabrics.one_switch()
+    net.links["leaf01", 2].rate = "1xHDR"
+    folder = save(dumps.iblinkinfo(net), f"measured {net.devices['leaf01'].guid:x} 2 900m\n")
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    run = python("-m", "ibdoctor", "check", folder, "--format", "json", "-o", "r.html", env=environment)
+    finding = json.loads(run.stdout)["findings"][0]
+    assert (finding["rule"], [own["rule"] for own in finding["symptoms"]]) == (
+        "cable-too-long",
+        ["link-degraded"],
+    )
+    assert (
+        finding["evidence"] == [{"file": "dump1.txt", "line": 1}] and "too long" in Path("r.html").read_text()
+    )
+
+
+class Marking:
+    """A language in which every sentence is its English in brackets."""
+
+    def __init__(self):
+        self.asked = set()
+
+    def gettext(self, message):
+        self.asked.add(message)
+        return f"«{message}»"
+
+    def ngettext(self, singular, plural, n):
+        return self.gettext(singular)
+
+
+@pytest.fixture(scope="module")
+def extracted():
+    with (ROOT / "babel.cfg").open() as mapping:
+        methods, options = parse_mapping_cfg(mapping)
+    entries = extract_from_dir(ROOT, methods, options, {"msg": None, "plural": (1, 2)})
+    return {message if isinstance(message, str) else message[0] for _, _, message, *_ in entries}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_babel_finds_every_sentence_and_a_language_changes_no_id(name, tmp_path, extracted):
+    report, language = make_report(examine(*scenario(name, tmp_path)), with_atlas=True), Marking()
+    with speaking(language):
+        texts = {format: render(format, report) for format in Format}
+    english, marked = (
+        json.loads(text)["findings"] for text in (render(Format.JSON, report), texts[Format.JSON])
+    )
+    assert language.asked - {"{items}"} <= extracted
+    assert [f["id"] for f in marked] == [f["id"] for f in english]
+    assert all(re.fullmatch("«.*»", text) for f in marked for text in (f["title"], *f["actions"]))
