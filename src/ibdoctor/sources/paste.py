@@ -12,6 +12,7 @@ _QUOTING = r"(?m)^(?:> ?)+"
 _STDERR = r"(?:ibwarn: \[\d+\] \w+: |(?:\./)?(?:src|libibnetdisc)/query_smp\.c:\d+; )"
 _WHOLE = rf'[\w.@-]{{1,80}}: {_STDERR}|{_STDERR}|\S*query_smp|\s*[{{"]'  # the last is JSON, quoting one
 _SPLIT_LINE = rf"(?m)^(?!{_WHOLE})([^\n]{{1,400}}?)((?:{_STDERR}[^\n]*\n)+)"
+_LARGEST_DUMP = 2**26  # that such a tool prints; only logs are longer, and searching them is slow
 
 
 def plain(text: str) -> str:
@@ -27,12 +28,13 @@ def plain(text: str) -> str:
 
 
 def undo(blocks: Iterator[str]) -> Iterator[str]:
-    is_quoted = False
-    for number, block in enumerate(map(plain, blocks)):
+    is_quoted, size = False, 0
+    for block in map(plain, blocks):
         # Quoting is slow to search for, and no mail has a block of other text before it.
-        is_quoted = is_quoted or (number == 0 and (block.startswith(">") or "\n>" in block))
+        is_quoted = is_quoted or (not size and (block.startswith(">") or "\n>" in block))
         if is_quoted:
             block = re.sub(_QUOTING, "", block)
-        if "ibwarn: [" in block or "query_smp.c:" in block:
+        if size < _LARGEST_DUMP and ("ibwarn: [" in block or "query_smp.c:" in block):
             block = re.sub(_SPLIT_LINE, r"\2\1", block)
+        size += len(block)
         yield block if block.endswith("\n") else block + "\n"

@@ -16,7 +16,14 @@ from functools import cache
 
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format
-from ibdoctor.parsers.formats.opensm.meanings import NOISE, ROUTE_FOLLOWS, Fact, Meaning, understand
+from ibdoctor.parsers.formats.opensm.meanings import (
+    NOISE,
+    ROUTE_FOLLOWS,
+    TIMED_OUT,
+    Fact,
+    Meaning,
+    understand,
+)
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.log_records import ChangeRecord, LogErrorRecord, LogTime, SmLog
 from ibdoctor.parsers.records import Record
@@ -28,16 +35,19 @@ _LONGEST_MESSAGE = 400
 
 _MONTH = f"({'|'.join(values.MONTHS)})"
 _SIGNATURE = rf"{_MONTH} [ \d]\d \d\d:\d\d:\d\d \d{{6}} \[[0-9A-Fa-f]+\] (?:0x\w\w )?-> "
-_ENTRY = re.compile(rf"{_MONTH} ([ \d]\d) (\d\d):(\d\d):(\d\d) (\d{{0,6}})[^>\n]*> ")
+_TIME = re.compile(rf"{_MONTH} ([ \d]\d) (\d\d):(\d\d):(\d\d) (\d{{0,6}})")
+_ENTRY = re.compile(rf"{_TIME.pattern}[^>\n]*> ")
+_Stamp = tuple[int, str]  # a year, and how an entry begins: most are never needed as a time
 # Entries run on over several lines, most of them indented.
 _CONTINUES = r"\s*(?:\*|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing |Error from |Perhaps )"
 
 
 @cache
 def _entries(month: str) -> re.Pattern[str]:
-    """The message of the next entry of this month that is not noise, or nothing, before any other line."""
+    """The next message of this month, past any noise; or nothing, before a line that is no such entry."""
+    stamp = rf"{month} .. ..:..:.. [^>]{{1,40}}> "  # one excluded character is three times as fast as two
     return re.compile(
-        rf"\n(?:{month} .. ..:..:.. [^>\n]*> (?!{NOISE})(.*)|(?!{month} .. ..:..:.. |\t| {{8}}))"
+        rf"\n(?:{stamp}(?:(?:{NOISE}).*\n{stamp})*(?:{TIMED_OUT}().*\n\t.*\n{stamp})?(.*)|(?!\t| {{8}}))"
     )
 
 
@@ -60,10 +70,20 @@ class _Tally:
     """The entries that have one meaning."""
 
     meaning: Meaning
+    is_error: bool = False
     entries: int = 0
-    first: LogTime | None = None
-    last: LogTime = LogTime(0, 0, 0, 0)  # noqa: RUF009
+    first: _Stamp | None = None
+    last: _Stamp = (0, "")
     line: int = 0
+
+
+def _time(stamp: _Stamp) -> LogTime:
+    year, text = stamp
+    if not (found := _TIME.match(text)):
+        return LogTime(year, 0, 0, 0)
+    month, day, hour, minute, second, microsecond = found.groups()
+    seconds = int(hour) * 3600 + int(minute) * 60 + int(second)
+    return LogTime(year, values.MONTHS[month], int(day), seconds, int(microsecond or 0))
 
 
 class _Log:
@@ -71,11 +91,10 @@ class _Log:
         self._lines = lines
         self._month = "none yet"
         self._last = LogTime(0, 0, 0, 0)
-        self._known: dict[str, _Tally | None] = {}
+        self._known: dict[str, _Tally] = {}
         self._errors: dict[tuple[object, ...], _Tally] = {}
         self._facts: dict[Fact, _Tally] = {}
         self._changes: deque[ChangeRecord] = deque(maxlen=MAX_CHANGES)
-        self._route_follows = _Tally(ROUTE_FOLLOWS)
         self._awaits_route = False
 
     def turn_to(self, month: str) -> bool:
@@ -85,59 +104,51 @@ class _Log:
 
     def read_entries(self, text: str, start: int) -> int:
         """Up to the first line that is no entry of this month. Returns that line's offset."""
-        known, route_follows, awaits_route = self._known, self._route_follows, self._awaits_route
+        known, awaits_route = self._known, self._awaits_route
         singles: list[tuple[re.Match[str], _Tally]] = []  # link changes, and each error's first
         latest: dict[_Tally, re.Match[str]] = {}
         for found in _entries(self._month).finditer(text, start - 1):
-            if (message := found[1]) is None:
+            after_timeout, message = found.groups()
+            tally = known.get(message) or (message is not None and self._learn(message))
+            if not tally:
                 break
-            try:
-                tally = known[message]
-            except KeyError:
-                tally = self._learn(message)
-            if tally is route_follows:
-                awaits_route = True
-            elif tally:
-                meaning = tally.meaning
-                if meaning.cause:
-                    if meaning.route and not awaits_route:
-                        continue
-                    awaits_route = False
-                    tally.entries += 1
-                    if tally.entries == 1:
-                        singles.append((found, tally))
-                elif meaning.change:
-                    singles.append((found, tally))
+            if tally.is_error:
+                if after_timeout is None and not awaits_route and tally.meaning.route:
                     continue
+                awaits_route = False
+                if not tally.entries:
+                    singles.append((found, tally))
+                tally.entries += 1
                 latest[tally] = found
+            elif tally.meaning.fact:
+                latest[tally] = found
+            elif tally.meaning.change:
+                singles.append((found, tally))
+            elif tally.meaning is ROUTE_FOLLOWS:
+                awaits_route = True
         self._awaits_route, end = awaits_route, found.end()
         for entry, tally in sorted(
             [*singles, *((m, t) for t, m in latest.items())], key=lambda p: p[0].end()
         ):
             self._lines.skip_to(entry.end() + 1)
-            self._keep(tally, self._time(text, entry.start() + 1))
+            offset = text.rfind("\n", 0, entry.end()) + 1
+            self._keep(tally, (self._last.year, text[offset : offset + 22]))
         self._lines.skip_to(end)
         if end > start:
-            self._last = self._time(text, text.rfind(f"\n{self._month} ", start, end) + 1 or start)
+            offset = text.rfind(f"\n{self._month} ", start, end) + 1 or start
+            last = _time((self._last.year, text[offset : offset + 22]))
+            self._last = last if last.month else self._last
         return end
 
-    def _time(self, text: str, offset: int) -> LogTime:
-        stamp = _ENTRY.match(text, offset)
-        if not stamp:
-            return self._last
-        month, day, hour, minute, second, microsecond = stamp.groups()
-        seconds = int(hour) * 3600 + int(minute) * 60 + int(second)
-        return LogTime(self._last.year, values.MONTHS[month], int(day), seconds, int(microsecond or 0))
-
-    def _keep(self, tally: _Tally, time: LogTime) -> None:
+    def _keep(self, tally: _Tally, time: _Stamp) -> None:
         meaning, line = tally.meaning, self._lines.number
         if meaning.change and meaning.at:
-            self._changes.append(ChangeRecord(meaning.change, time, line, meaning.at))
+            self._changes.append(ChangeRecord(meaning.change, _time(time), line, meaning.at))
         elif meaning.fact:
             self._facts[meaning.fact] = tally
         tally.first, tally.last, tally.line = tally.first or time, time, line
 
-    def _learn(self, message: str) -> _Tally | None:
+    def _learn(self, message: str) -> _Tally:
         """Transaction ids make each entry differ, and nothing that matters follows one."""
         message = message.partition("TID")[0][:_LONGEST_MESSAGE]
         if message not in self._known:
@@ -146,24 +157,24 @@ class _Log:
             self._known[message] = self._tally(understand(message))
         return self._known[message]
 
-    def _tally(self, meaning: Meaning | None) -> _Tally | None:
-        if meaning is ROUTE_FOLLOWS:
-            return self._route_follows
+    def _tally(self, meaning: Meaning | None) -> _Tally:
         if meaning is None or not meaning.cause:
-            return meaning and _Tally(meaning)
+            return _Tally(meaning or Meaning())
         key: tuple[object, ...] = meaning.cause, meaning.at[:3] if meaning.at else meaning.route
         if len(self._errors) >= MAX_CAUSES and key not in self._errors:
             key, meaning = (meaning.cause,), Meaning(meaning.text, meaning.cause)
-        return self._errors.setdefault(key, _Tally(meaning))
+        return self._errors.setdefault(key, _Tally(meaning, is_error=True))
 
     def finish(self) -> SmLog:
         errors = [
-            LogErrorRecord(own.cause, own.text, own.at, own.route, t.first, t.last, t.line, t.entries)
+            LogErrorRecord(
+                own.cause, own.text, own.at, own.route, _time(t.first), _time(t.last), t.line, t.entries
+            )
             for t in self._errors.values()
             if t.first and (own := t.meaning)
         ]
         said = {fact: tally.meaning.text for fact, tally in self._facts.items()}
-        swept = self._facts[Fact.SWEEP].last if Fact.SWEEP in self._facts else None
+        swept = _time(self._facts[Fact.SWEEP].last) if Fact.SWEEP in self._facts else None
         port = values.guid(said.get(Fact.PORT))
         return SmLog(
             self._last, list(self._changes), errors, port, said.get(Fact.STATE), said.get(Fact.ENGINE), swept

@@ -73,6 +73,7 @@ _KEY = re.compile(r"(?i)(\b\w*_?key\W{1,3})0x[0-9a-f]+")
 # A directed-route time-out names its path in the next entry, and is counted there.
 ROUTE_FOLLOWS = Meaning("route follows")
 _TIMED_OUT = r"DR SMP Send completed with error|ERR 5409: send completed with error"
+TIMED_OUT = "log_send_error: ERR 5411: DR SMP"  # as most versions begin it
 # How the commonest entries that mean nothing begin. They are passed over without a look at the rest.
 NOISE = r"log_notice: Reporting Informational Notice \"(?!Link)|sm_mad_ctrl_send_err_cb: ERR 3113"
 
