@@ -45,7 +45,7 @@ def test_rules_in_any_order_give_the_same_bytes(name, tmp_path):
 
 
 def test_the_snapshot_is_read_only():
-    fabric = load([DEMO], read_settings()).fabric
+    fabric = load([DEMO], read_settings())[0].fabric
     switch, host = fabric.switches[0], next(iter(fabric.hosts.values()))
     port, known = fabric.counted[0], set(switch.ports)
     for thing, field in [(fabric, "time"), (switch, "name"), (port, "former_peer"), (host, "driver")]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
+from ibdoctor.errors import IbdoctorError
 from ibdoctor.result import Result
 
 StrPath = str | PathLike[str]
@@ -23,7 +24,10 @@ def check(
     from ibdoctor.pipeline import examine, read_settings
     from ibdoctor.report.result import to_result
 
-    inputs = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    given = [paths] if isinstance(paths, str | PathLike) else list(paths)
+    if not given or "" in given:
+        raise IbdoctorError("a path is empty" if given else "no path was given")
+    inputs = [Path(path) for path in given]
     settings = read_settings(_path(config), _path(node_name_map), _path(plan), _path(baseline))
     return to_result(make_report(examine(inputs, settings)))
 

@@ -2,8 +2,10 @@
 
 import dataclasses
 import difflib
+import re
 import sys
 import typing
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -17,8 +19,11 @@ else:
     import tomli as tomllib
 
 
+_LARGEST = 2**63 - 1  # as TOML has it
+
+
 def _at_least(default: Any, minimum: float) -> Any:
-    return field(default=default, metadata={"ge": minimum})
+    return field(default=default, metadata={"ge": minimum, "le": _LARGEST})
 
 
 def _limit() -> Any:
@@ -156,16 +161,57 @@ def parse_config(text: str, file: str, rule_ids: list[str]) -> Config:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        config = TypeAdapter(Config).validate_python(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise IbdoctorError(f"{file} is not valid TOML: {error}") from None
+        config = TypeAdapter(Config).validate_python(_tables(text))
     except ValidationError as error:
         problems = [_explain(e["loc"], e["type"], e["msg"]) for e in error.errors()]
         raise IbdoctorError(f"{file}: {'; '.join(problems[:5])}") from None
+    except (ValueError, RecursionError) as error:
+        why = "a number is far too long" if "integer string conversion" in str(error) else error
+        raise IbdoctorError(f"{file} is not valid TOML: {why}") from None
     for rule in [*config.require, *(waiver.rule for waiver in config.waivers if waiver.rule)]:
         if rule not in rule_ids:
             raise IbdoctorError(f'{file}: there is no rule "{rule}"{suggestion(rule, rule_ids)}')
     return config
+
+
+def _tables(text: str) -> Any:
+    """A snippet from a report is pasted at the end, so a table may come again there, and then it prevails."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        repeat = re.match(r"Cannot declare .* twice \(at line (\d+)", str(error))
+        if not repeat:
+            raise
+    lines, at = text.split("\n"), int(repeat[1]) - 1
+    return _merged(tomllib.loads("\n".join(lines[:at])), _tables("\n" * at + "\n".join(lines[at:])))
+
+
+def _merged(first: Any, later: Any) -> Any:
+    if isinstance(first, dict) and isinstance(later, dict):
+        return first | {key: _merged(first.get(key), value) for key, value in later.items()}
+    are_tables = all(isinstance(own, list) and own and isinstance(own[0], dict) for own in (first, later))
+    return first + later if are_tables else later
+
+
+class _Device(typing.Protocol):
+    def matches(self, pattern: str) -> bool: ...
+
+
+def stated_for(device: _Device, entries: Sequence[HostDesign | SwitchDesign], key: str) -> Any:
+    """The last entry that has the device's very name prevails, else the first pattern that fits."""
+    fits = [entry for entry in entries if getattr(entry, key) is not None and device.matches(entry.name)]
+    exact = [entry for entry in fits if not re.search(r"[*?]", entry.name)]
+    return getattr(exact[-1] if exact else fits[0], key) if fits else None
+
+
+def is_set(config: Config, path: str) -> bool:
+    """As in `tree.switches.uplinks`."""
+    found, default = [config], Config()
+    for name in path.split("."):
+        values = [getattr(own, name) for own in found]
+        found = [item for value in values for item in (value if isinstance(value, tuple) else [value])]
+        default = getattr(default, name, None)  # type: ignore[assignment]
+    return any(value != default for value in found)
 
 
 def suggestion(word: str, known: list[str]) -> str:

@@ -27,7 +27,7 @@ class Settings(NamedTuple):
     config: Config
     names: dict[int, str]
     plan: tuple[list[PlanRow], str] | None = None
-    baseline: Snapshot | None = None
+    baselines: Sequence[Snapshot] = ()
 
 
 def _quiet(message: str) -> None:
@@ -51,7 +51,7 @@ def read_settings(
         earlier = (
             build(read_material([baseline], progress, "baseline/"), names, is_baseline=True)
             if baseline
-            else None
+            else ()
         )
     return Settings(stated, names, cables, earlier)
 
@@ -62,25 +62,27 @@ def _read_plan(path: Path) -> list[PlanRow]:
     return parse_xlsx(data, str(path)) if is_workbook else parse_csv(side_text(data, path), str(path))
 
 
-def load(paths: Sequence[Path], settings: Settings, progress: Progress = _quiet) -> Case:
+def load(paths: Sequence[Path], settings: Settings, progress: Progress = _quiet) -> list[Case]:
     with _no_cycle_collection():
         material = read_material(paths, progress)
         progress("Building the fabric")
-        return _case(build(material, settings.names, settings.baseline), settings)
+        return _cases(build(material, settings.names, settings.baselines), settings)
 
 
 def examine(paths: Sequence[Path], settings: Settings, progress: Progress = _quiet) -> Diagnosis:
     with _no_cycle_collection():
-        case, before, today = load(paths, settings, progress), settings.baseline, date.today()
+        cases, today = load(paths, settings, progress), date.today()
         progress("Judging the fabric")
-        earlier = diagnose(_case(before, settings._replace(baseline=None)), today) if before else None
-        return diagnose(case, today, earlier)
+        before = _cases(settings.baselines, settings._replace(baselines=())) if settings.baselines else None
+        return diagnose(cases, today, diagnose(before, today) if before else None)
 
 
-def _case(fabric: Snapshot, settings: Settings) -> Case:
-    return Case(
-        fabric, settings.config, settings.baseline, settings.plan and match_plan(*settings.plan, fabric)
-    )
+def _cases(fabrics: Sequence[Snapshot], settings: Settings) -> list[Case]:
+    plans = match_plan(*settings.plan, fabrics) if settings.plan else [None] * len(fabrics)
+    return [
+        Case(fabric, settings.config, fabric.counterpart(settings.baselines), plan, fabrics)
+        for fabric, plan in zip(fabrics, plans, strict=True)
+    ]
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class Scan:
     ) -> None:
         self._request, self._settings, self._capture, self._progress = (
             request,
-            settings._replace(plan=None, baseline=None),
+            settings._replace(plan=None, baselines=()),
             capture,
             progress,
         )
@@ -101,7 +101,7 @@ class Scan:
         return self._look()
 
     def _look(self) -> Snapshot:
-        return load([self._capture.folder], self._settings).fabric
+        return load([self._capture.folder], self._settings)[0].fabric
 
     def _measure(self, diags: Diags | None, fabric: Snapshot | None) -> None:
         has_sm = not (fabric and fabric.sm_silent)
@@ -167,7 +167,11 @@ class Scan:
         confirm, capture = self._request.confirm_clear, self._capture
         if confirm is None:
             return False
-        stuck = {port: names for port in self._look().ports if (names := _saturated(port))}
+        ports = [port for port in self._look().counted if port.number and (port.lid or port.node.lid)]
+        wide = [port for port in ports if any(_is_past_narrow(port, name) for name in RESET_BITS)]
+        if wide:
+            diags.read_narrow_counters([(port.lid or port.node.lid or 0, port.number) for port in wide])
+        stuck = _saturated(self._look())
         words = {
             port: f"{port} ({listing(COUNTERS[name].words for name in names)})"
             for port, names in stuck.items()
@@ -230,9 +234,18 @@ class Scan:
         return targets[:MOST_SUSPECTS]
 
 
-def _saturated(port: Port) -> list[str]:
-    totals = port.counters.totals if port.counters and port.number and (port.lid or port.node.lid) else {}
-    return [name for name in RESET_BITS if is_saturated(name, totals.get(name, 0))]
+def _is_past_narrow(port: Port, name: str) -> bool:
+    return port.total(name) >= 2 ** COUNTERS[name].bits - 1 and not port.is_saturated(name)
+
+
+def _saturated(fabric: Snapshot) -> dict[Port, list[str]]:
+    """From the samples themselves: a port's totals hide a stuck counter behind its 64-bit twin."""
+    stuck: dict[Port, dict[str, None]] = {}
+    for port, (values, _) in (entry for sample in fabric.samples for entry in sample.values.items()):
+        for name in RESET_BITS if port.number and (port.lid or port.node.lid) else ():
+            if is_saturated(name, values.get(name, 0)):
+                stuck.setdefault(port, {})[name] = None
+    return {port: list(stuck[port]) for port in sorted(stuck)}
 
 
 def _lids_for_vendstat(fabric: Snapshot) -> tuple[list[int], list[int]]:

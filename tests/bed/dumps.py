@@ -101,3 +101,39 @@ def sminfo(net, name):
         f"sminfo: sm lid {device.lid} sm guid {device.port_guid(1):#x}, activity count 9 priority 0 state 3 "
         "SMINFO_MASTER\n"
     )
+
+
+def _each_port(net):
+    for device in net.visible():
+        for port, (name, far_port) in net.cabled(device.name):
+            yield device, port, net.devices[name], far_port, *net.links[device.name, port].rate.split("x")
+
+
+def iblinkinfo_l(net):
+    return "".join(
+        f'{one.port_guid(port):#018x} "{one.description:>30}" {one.lid:6} {port:4}[  ] ==({lanes:>2}X '
+        f"{SIGNALLING[speed]} Gbps {net.links[one.name, port].state}/  LinkUp)==>  "
+        f"{far.port_guid(far_port):#018x} "
+        f'{far.lid:6} {far_port:4}[  ] "{far.description}" ( )\n'
+        for one, port, far, far_port, lanes, speed in _each_port(net)
+    )
+
+
+def ibnetdiscover_p(net):
+    def end(device, port):
+        return f"{'SW' if device.is_switch else 'CA'} {device.lid:5} {port:2} {device.port_guid(port):#018x}"
+
+    return "".join(
+        f"{end(one, port)} {lanes}x {speed} - {end(far, far_port)} ( '{one.description}' - "
+        f"'{far.description}' )\n"
+        for one, port, far, far_port, lanes, speed in _each_port(net)
+    )
+
+
+def saquery(net, *masters):
+    return "".join(
+        f"SMInfoRecord dump:\n\t\tRID\n\t\tLID...................{net.devices[name].lid}\n\t\tSMInfo dump:\n"
+        f"\t\tGUID..................{net.devices[name].port_guid(1):#018x}\n\t\tPriority..............0\n"
+        "\t\tSMState...............3\n"
+        for name in masters
+    )

@@ -6,6 +6,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.bed import free_port, need, wait_for
 
@@ -108,3 +109,94 @@ def sshd(folder, refusing=(), hanging=(), strangers=()):
         finally:
             server.kill()
             server.wait()
+
+
+def card(number, state="Active", layer="InfiniBand", lanes=4, speed="HDR", model=4123, firmware="20.39.1002"):
+    """One port of a host, for the functions below."""
+    phys = "LinkUp" if state != "Down" else "Polling" if layer == "InfiniBand" else "Disabled"
+    return SimpleNamespace(**locals(), name=f"mlx5_{number}", guid=0x0002C90300C00010 + 0x10 * number)
+
+
+def _gbps(own):
+    return own.lanes * {"EDR": 25, "HDR": 50, "NDR": 100}[own.speed]
+
+
+def _codes(own):
+    return {"Down": 1, "Initializing": 2, "Active": 4}[own.state], {"Polling": 2, "Disabled": 3, "LinkUp": 5}[
+        own.phys
+    ]
+
+
+def ibstat(*cards):
+    return "".join(
+        f"CA '{own.name}'\n\tCA type: MT{own.model}\n\tNumber of ports: 1\n\tFirmware version: "
+        f"{own.firmware}\n"
+        f"\tNode GUID: {own.guid:#018x}\n\tPort 1:\n\t\tState: {own.state}\n\t\tPhysical state: {own.phys}\n"
+        f"\t\tRate: {_gbps(own)}\n\t\tBase lid: 7\n\t\tPort GUID: {own.guid + 1:#018x}\n\t\tLink layer: "
+        f"{own.layer}\n"
+        for own in cards
+    )
+
+
+def ibstatus(*cards):
+    return "".join(
+        f"Infiniband device '{own.name}' port 1 status:\n\tdefault gid:\t "
+        f"fe80:0000:0000:0000:{_groups(own.guid + 1)}\n"
+        f"\tstate:\t\t {_codes(own)[0]}: {own.state.upper()}\n\tphys state:\t {_codes(own)[1]}: {own.phys}\n"
+        f"\trate:\t\t {_gbps(own)} Gb/sec ({own.lanes}X {own.speed})\n\tlink_layer:\t {own.layer}\n\n"
+        for own in cards
+    )
+
+
+def ibv_devinfo(*cards):
+    return "".join(
+        f"hca_id:\t{own.name}\n\tfw_ver:\t\t{own.firmware}\n\tnode_guid:\t{_groups(own.guid)}\n"
+        f"\tvendor_part_id:\t{own.model}\n\tphys_port_cnt:\t1\n\t\tport:\t1\n"
+        f"\t\t\tstate:\t\tPORT_{own.state.upper()} ({_codes(own)[0]})\n\t\t\tport_lmc:\t0x00\n"
+        f"\t\t\tlink_layer:\t{own.layer}\n\n"
+        for own in cards
+    )
+
+
+def sysfs(*cards):
+    return "".join(
+        f"/sys/class/infiniband/{own.name}/{path}:{value}\n"
+        for own in cards
+        for path, value in {
+            "hca_type": f"MT{own.model}",
+            "fw_ver": own.firmware,
+            "node_guid": _groups(own.guid),
+            "device/max_link_width": 16,
+            "device/current_link_width": 16,
+            "ports/1/state": f"{_codes(own)[0]}: {own.state.upper()}",
+            "ports/1/phys_state": f"{_codes(own)[1]}: {own.phys}",
+            "ports/1/rate": f"{_gbps(own)} Gb/sec ({own.lanes}X {own.speed})",
+            "ports/1/link_layer": own.layer,
+        }.items()
+    )
+
+
+def node_exporter(*cards, host="node001"):
+    metrics = {
+        "physical_state_id": lambda own: _codes(own)[1],
+        "rate_bytes_per_second": lambda own: f"{_gbps(own) * 125e6:g}",
+        "state_id": lambda own: _codes(own)[0],
+    }
+    return "".join(
+        f"# TYPE node_infiniband_{name} gauge\n"
+        + "".join(
+            f'node_infiniband_{name}{{device="{own.name}",port="1",instance="{host}:9100"}} {value(own)}\n'
+            for own in cards
+        )
+        for name, value in metrics.items()
+    )
+
+
+def lspci(*widths, first_bus=0x3B):
+    return "".join(
+        f"{bus:x}:00.0 Infiniband controller: Mellanox Technologies MT28908 Family [ConnectX-6]\n"
+        "\t\tLnkCap:\tPort #0, Speed 16GT/s, Width x16, ASPM not supported\n\t\tLnkSta:\tSpeed 16GT/s, "
+        f"Width x{width}\n"
+        f"\t\t\t[SN] Serial number: MT00X{bus:05}\n\tKernel driver in use: mlx5_core\n\n"
+        for bus, width in enumerate(widths, first_bus)
+    )

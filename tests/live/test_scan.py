@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -122,6 +123,32 @@ def test_a_second_scan_is_refused_and_ctrl_c_keeps_the_capture(small):
         ("the scan did not finish",),
         (10, 48, 96),
     )
+
+
+def test_a_stuck_counter_is_cleared_behind_its_64_bit_twin(small):
+    small.start_sm().set_counter("leaf02", 3, "SymbolErrorCounter", 65535)
+    small.set_counter("leaf02", 3, "PortRcvErrors", 7)
+    real = (small.bin / "ibqueryerrors").rename(small.bin / "narrow")
+    widen = f"{shutil.which('sed')} 's/== 65535/== 70000 (68.359K)/'"  # ibsim has no 64-bit error counters
+    hosts.write_program(small.bin / "ibqueryerrors", f'{real} "$@" | {widen}')
+    scanned(small, "--clear-counters", "--yes")
+    after = small.run("narrow")
+    assert "SymbolErrorCounter" not in after and "PortRcvErrors == 7" in after
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_running_tool_and_keeps_the_capture(small, number):
+    child = small.folder / "child"
+    hosts.write_program(
+        small.bin / "iblinkinfo", f"[ $1 = -V ] && exit\n/bin/sleep 99 &\necho $! >{child}\nwait"
+    )
+    scan = small.start_sm().start_scan()
+    state = Path(f"/proc/{wait_for(lambda: child.read_text().strip(), 'the tool')}/stat")
+    scan.send_signal(number)
+    assert "kept in" in scan.communicate()[1] and scan.returncode == 128 + number
+    wait_for(lambda: not state.exists() or ") Z " in state.read_text(), "the tool's child to end", 10)
+    result = ibdoctor.check(small.folder / "capture")
+    assert (result.complete, counts(result)) == (False, (10, 48, 96))
 
 
 def test_a_flapping_cable_between_switches_is_found_by_its_link_downs(small):

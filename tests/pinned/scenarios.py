@@ -515,3 +515,8 @@ def repairs_since_the_baseline():
     before = dumps.ibnetdiscover(net)
     net.swap(("leaf01", 21), ("leaf02", 28)), net.connect("leaf06", 22, *far)
     return [dumps.ibnetdiscover(net), {"baseline": [before]}]
+
+
+@scenario
+def a_standby_is_required():
+    return dumps.saquery(fabrics.one_switch(), "node001"), {"config": "[sm]\nrequire_standby = true"}

@@ -71,9 +71,29 @@ FORMS = {
     "colour": each_line(lambda line: f"\x1b[01;32m{line}\x1b[0m\x1b[K"),
     "putty": lambda text: f"{PUTTY}[root@head ~]# run\n{text}[root@head ~]# ",
     "standard error": lambda text: text.replace(
-        "\n", "\nibwarn: [12] mad_rpc: _do_madrpc failed; dport (Lid 6)\n", 3
+        "\n", "\nibwarn: [12] ib_vendor_call_via: route has no GRH\n", 3
     ),
     "mail": lambda text: "Hi, here it is:\n\n" + each_line(lambda line: f"> > {line}")(text),
+    "curly quotes": lambda text: re.sub(
+        r"'(.*?)'", "\u2018\\1\u2019", re.sub(r'"(.*?)"', "\u201c\\1\u201d", text)
+    ),
+    "cat -n": lambda text: "".join(f"{n:6}\t{line}\n" for n, line in enumerate(text.splitlines(), 1)),
+    **{
+        f"after {prefix}": each_line(lambda line, prefix=prefix: prefix + line)
+        for prefix in (
+            "09:00:07: ",
+            "Mar 10 09:00:07 ",
+            "[2026-03-10 09:00:07.123] ",
+            "[Tue Mar 10 09:00:07.123 2026] ",
+            "2026-03-10T09:00:07.1234567Z ",
+            "2026-03-10T09:00:07.123456Z 00O ",
+            "check\tRun tools\t2026-03-10T09:00:07.1234567Z ",
+            "Mar 10 09:00:07 head bash[812]: ",
+            "2026-03-10T09:00:07+0100 head bash[812]: ",
+            "1773133207.25 ",
+            "[  812.123456] ",
+        )
+    },
     "gz": lambda text: gzip.compress(text.encode()),
     "bz2": lambda text: bz2.compress(text.encode()),
     "bz2, fastest": lambda text: bz2.compress(text.encode(), 1),

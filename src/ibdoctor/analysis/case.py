@@ -1,6 +1,7 @@
 """Everything that rules may look at. The costly views are worked out once, on first use."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +12,9 @@ from ibdoctor.analysis.tree.bandwidth import Load, find_loads
 from ibdoctor.analysis.tree.cabling import Cabling, check_cabling
 from ibdoctor.analysis.tree.gone import GoneSwitch
 from ibdoctor.analysis.tree.tiers import MAX_TIERS, find_trees
-from ibdoctor.config import Config
+from ibdoctor.config import Config, stated_for
 from ibdoctor.domain.message import Message, msg
-from ibdoctor.model.devices import Node, Port, Where
+from ibdoctor.model.devices import Host, Node, Port, Where
 from ibdoctor.model.plan import Plan
 from ibdoctor.model.snapshot import LogError, Snapshot
 
@@ -35,6 +36,7 @@ class Case:
     config: Config
     baseline: Snapshot | None = None
     plan: Plan | None = None
+    fabrics: Sequence[Snapshot] = ()  # all of the input's, since a host can be on several
 
     @cached_property
     def states(self) -> PortStates:
@@ -116,12 +118,28 @@ class Case:
     @cached_property
     def short_hosts(self) -> list[ShortHost]:
         def is_known(short: ShortHost) -> bool:
-            stated = [design.adapters for design in self.config.hosts if short.host.matches(design.name)]
+            stated = stated_for(short.host, self.config.hosts, "adapters")
             before = self.baseline.hosts.get(short.host.key) if self.baseline else None
             lost = before is not None and sum(bool(node.linked) for node in before.nodes) > short.has
-            return lost or any(number is not None and number <= short.has for number in stated)
+            return lost or (stated is not None and stated <= self.adapters_of(short.host))
 
         return [short for short in self.rails.short_hosts() if not is_known(short)] if self.is_whole else []
+
+    def adapters_of(self, host: Host) -> int:
+        """Those with an InfiniBand link, on any of the input's fabrics."""
+        cards = (node for own in self.fabrics if host.key in own.hosts for node in own.hosts[host.key].nodes)
+        return sum(any(port.is_up and not port.ethernet for port in node.ports.values()) for node in cards)
+
+    @cached_property
+    def former_cables(self) -> list[tuple[Port, Port, Where]]:
+        """Those that only an older dump of this input has, with all that was behind a device that is gone."""
+        ports = [port for port in self.fabric.ports if port.former_peer and not port.peer_silent]
+        seen = {port.node for port in ports}
+        for port in ports:
+            if (far := port.former_peer) and far.node not in seen and not self.fabric.is_present(far.node):
+                seen.add(far.node)
+                ports += [own for own in far.node.ports.values() if own.former_peer]
+        return [(ends[0], ends[1], ends[1].where) for ends in dict.fromkeys(port.ends for port in ports)]
 
     @cached_property
     def earlier_cables(self) -> list[tuple[Port, Port, Where]]:
@@ -148,6 +166,8 @@ class Case:
 
     @cached_property
     def recent_errors(self) -> list[LogError]:
-        timeline = self.fabric.timeline
-        start = timeline.hours_ago(self.config.flaps.hours) if timeline else None
-        return [error for error in timeline.errors if error.last >= start] if timeline and start else []
+        """A routing failure is logged once, and lasts."""
+        if not (timeline := self.fabric.timeline):
+            return []
+        start = timeline.hours_ago(self.config.flaps.hours)
+        return [error for error in timeline.errors if error.last >= start or timeline.still_holds(error)]

@@ -4,48 +4,80 @@ import difflib
 import re
 from collections.abc import Sequence
 
+from ibdoctor.analysis.case import Case
 from ibdoctor.domain.names import host_key
 from ibdoctor.domain.phrases import listing
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.devices import Host, Node, Port
+from ibdoctor.model.merge.naming import host_in
 from ibdoctor.model.snapshot import Snapshot
 
 
-def find(name: str, fabrics: Sequence[Snapshot]) -> tuple[list[Host], list[Node]]:
-    key = host_key(name.strip()) if " " not in name.strip() else " "
-    hosts = [fabric.hosts[key] for fabric in fabrics if key in fabric.hosts]
-    nodes = [node for host in hosts for node in host.nodes] or [n for f in fabrics for n in _nodes(name, f)]
+def find(name: str, cases: Sequence[Case]) -> tuple[list[Host], dict[Node, Case]]:
+    """The devices, each with its fabric's case. Only if none is on a fabric, those that have left one."""
+    folded = name.strip().casefold()
+    every_host = [(host, case) for case in cases for host in case.fabric.hosts.values()]
+    hosts = {
+        host: case
+        for host, case in every_host
+        if " " not in folded and host_key(folded) in (host.key, host_key(host.name))
+    }
+    nodes = {node: case for host, case in hosts.items() for node in host.nodes}
+    if not hosts:
+        nodes = {node: case for case in cases for node in _on_fabric(folded, name, case.fabric)}
+        nodes = nodes or {node: case for case in cases for node in _named(folded, name, _absent(case))}
     if not nodes and not hosts:
         known = sorted(
             {
-                *(own.title for f in fabrics for own in f.switches),
-                *(own.name for f in fabrics for own in f.hosts.values()),
+                *(own.title for case in cases for own in case.fabric.switches),
+                *(host.name for host, _ in every_host),
             }
         )
-        close = [other for other in known if name.casefold() in other.casefold()]
-        close = close or difflib.get_close_matches(name, known)
+        close = [other for other in known if folded in other.casefold()] or difflib.get_close_matches(
+            name, known
+        )
         hint = (
             f"; did you mean {listing(close)}?"
             if close
-            else ". A host whose links are all down is not on the fabric"
+            else ". A host whose links are all down shows only with --baseline or --plan"
         )
         raise IbdoctorError(f'no host, switch, GUID or LID "{name}" is in this input{hint}')
     return list(dict.fromkeys([*hosts, *(node.host for node in nodes if node.host)])), nodes
 
 
-def _nodes(name: str, fabric: Snapshot) -> list[Node]:
-    """By name first: a host may be called 42."""
-    folded = name.strip().casefold()
-    named = [
-        n for n in fabric.nodes if folded in (n.name.casefold(), n.title.casefold(), n.description.casefold())
+def _absent(case: Case) -> list[Node]:
+    """Those that an older dump, the baseline, the plan or the log names."""
+    timeline = case.fabric.timeline
+    cables = [*case.former_cables, *case.earlier_cables, *(case.plan.cables if case.plan else ())]
+    things = [
+        *(end for own in cables for end in own[:2]),
+        *(own.subject for own in (timeline.changes if timeline else ())),
     ]
+    nodes = dict.fromkeys(thing.node if isinstance(thing, Port) else thing for thing in things)
+    return [node for node in nodes if not case.fabric.is_present(node)]
+
+
+def _named(folded: str, name: str, nodes: Sequence[Node]) -> list[Node]:
+    def names(node: Node) -> list[str]:
+        """Two hosts that claim one name are no `Host`."""
+        return [
+            node.name,
+            node.title,
+            node.description,
+            host_key(host_in(node.description or node.name) or ""),
+        ]
+
+    return [node for node in nodes if folded in map(str.casefold, names(node)) or node.matches(name)]
+
+
+def _on_fabric(folded: str, name: str, fabric: Snapshot) -> list[Node]:
+    """By name first: a host may be called 42."""
     guid = re.fullmatch(r"(?:0x|[sh]-)([0-9a-f]{1,16})|([0-9a-f]{16})", folded.replace(":", ""))
     by_guid = fabric.by_guid.get(int(guid[1] or guid[2], 16)) if guid else None
     lid = re.fullmatch(r"(?:lid[ :=-]?)?(?:([0-9]{1,5})|0x([0-9a-f]{1,4}))", folded)
     owners = fabric.by_lid.get(int(lid[1]) if lid[1] else int(lid[2], 16), ()) if lid else ()
     return (
-        named
+        _named(folded, name, fabric.nodes)
         or ([by_guid] if by_guid else [])
         or [owner.node if isinstance(owner, Port) else owner for owner in owners]
-        or [node for node in fabric.nodes if node.matches(name)]
     )

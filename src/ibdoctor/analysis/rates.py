@@ -54,6 +54,10 @@ def host_role(port: Port) -> tuple[object, ...]:
     return *host_family(port), port.ends[-1].node.device
 
 
+def same_leaf(port: Port) -> tuple[object, ...]:
+    return *devices(port), port.node
+
+
 class Expectations:
     def __init__(
         self, cables: list[Port], config: tuple[LinkRate, ...], fabric: Snapshot, baseline: Snapshot | None
@@ -212,8 +216,14 @@ class Expectations:
             return best if best > rate.speed and 2 * faster >= alike.total() else None
         groups = [alike, self.rates(port, host_family), self.rates(port, host_role)]
         known = ends[-1].node.device_id is not None
+        commonest = max(sorted(alike), key=alike.__getitem__)
+        if rate.speed is Speed.SDR and commonest.speed >= Speed.QDR:
+            return commonest.speed  # what a link falls back to, and no card of that age would be here
+        groups += [self.rates(port, same_leaf)] if port.peer else []
         if any(group[rate] >= 2 and 2 * group[rate] > group.total() for group in groups):
-            return None  # a slower edition of the card, in a whole class of hosts
+            return None  # a slower edition of the card, in a whole class or rack of hosts
+        if not port.peer and not known:  # only its host tells of it, and it may be an older card
+            groups[1] = groups[2]
         group = groups[2] if groups[2].total() > 2 else alike if known else groups[1]
         usual, links = max(sorted(group.items()), key=lambda entry: entry[1])
         # An older card at its top speed gets no hint either; only a far slower link is then a fault.

@@ -1,7 +1,11 @@
 """What the fabric and the hosts say of each port's state."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
+from ibdoctor.domain.message import Message, msg, plural
+from ibdoctor.domain.phrases import listing
 from ibdoctor.domain.rates import Phys, State
 from ibdoctor.model.devices import Port
 from ibdoctor.model.snapshot import Snapshot
@@ -35,6 +39,34 @@ def is_unsplit_half(port: Port) -> bool:
     return bool(first and first.rate and first.rate.lanes == 4)
 
 
+def unjudged_adapters(fabric: Snapshot) -> Iterator[Message]:
+    """Why ports that look wrong, or are all that a host has, get no verdict."""
+    ports = [
+        port
+        for host in fabric.hosts.values()
+        if host.was_read
+        for node in host.nodes
+        for port in node.ports.values()
+    ]
+    if not fabric.ports and (ethernet := [port for port in ports if port.ethernet]):
+        yield plural(
+            "{ports} is in Ethernet mode, so no InfiniBand rule applies; mlxconfig's LINK_TYPE_P1 sets the "
+            "mode",
+            "{ports} are in Ethernet mode, so no InfiniBand rule applies; mlxconfig's LINK_TYPE_P1 sets the "
+            "mode",
+            len(ethernet),
+            ports=listing(ethernet, 2),
+        )
+    virtual = (port for port in ports if port.node.is_virtual and not port.ethernet and port.host_view)
+    if idle := [port for port in virtual if port.state is not State.ACTIVE and port.phys is Phys.LINK_UP]:
+        yield msg(
+            "{ports}: a virtual function that is not Active while LinkUp has a sound cable, but has not been "
+            "brought up. On the hypervisor, check its GUIDs, its policy (Follow) and the physical port; the "
+            "subnet manager needs virtualisation enabled",
+            ports=listing(idle, 2),
+        )
+
+
 class PortStates:
     def __init__(self, fabric: Snapshot) -> None:
         self._fabric = fabric
@@ -64,6 +96,20 @@ class PortStates:
             if port.is_up or port.state is State.DOWN
         )
         return {port: state for port in sorted(set(ports)) if (state := waiting_state(port))}
+
+    def may_be_idle_ethernet(self, port: Port) -> bool:
+        """Unless the same device is Active on most other hosts."""
+        others = (
+            self._states_by_device[port.node.device, port.node.device_id] if port.may_be_ethernet else None
+        )
+        return others is not None and 2 * others[State.ACTIVE] <= others.total() - 1
+
+    @cached_property
+    def _states_by_device(self) -> dict[tuple[str | None, int | None], Counter[State | None]]:
+        found: dict[tuple[str | None, int | None], Counter[State | None]] = defaultdict(Counter)
+        for port in self.known:
+            found[port.node.device, port.node.device_id][port.state] += 1
+        return found
 
     def card_has_other_link(self, port: Port) -> bool:
         return any(other is not port for other in self._up_by_card.get(_card(port), [])[:2])

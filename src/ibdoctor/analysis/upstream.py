@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
-from ibdoctor.domain.counters import PHYSICAL, is_saturated
+from ibdoctor.domain.counters import PHYSICAL
 from ibdoctor.model.devices import Node, Port
 
 
@@ -38,4 +38,4 @@ def _errors(port: Port) -> int:
 
 
 def _is_stuck(port: Port) -> bool:
-    return any(is_saturated(name, port.total(name)) for name in PHYSICAL)
+    return any(port.is_saturated(name) for name in PHYSICAL)

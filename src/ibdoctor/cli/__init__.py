@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import sys
+from itertools import pairwise
 from typing import Annotated
 
 import typer
@@ -67,9 +68,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")
     try:
+        # As a path, it would be the working folder.
+        if any(
+            not word and before not in ("--hosts", "--prometheus", "--ca")
+            for before, word in pairwise(sys.argv)
+        ):
+            raise IbdoctorError("an argument is empty: is a shell variable not set?")
         _app("".join(sys.argv[1:2]))(prog_name="ibdoctor")
     except (IbdoctorError, OSError) as error:
-        say(f"error: {error}")
+        say(f"error: {error}"[:2000])
         sys.exit(Exit.COULD_NOT_RUN)
     except MemoryError:
         say("error: out of memory; check fewer files at once")

@@ -114,31 +114,32 @@ def export(
 ) -> None:
     settings = read_settings(config, node_name_map)
     if path:
-        output.check_not_an_input(path, [*paths, config])
+        output.check_not_an_input(path, [*paths, config, node_name_map])
     with Spinner() as progress:
-        case = load(paths, settings, progress)
-    if not case.fabric.has_topology:
+        cases = load(paths, settings, progress)
+    problems = [problem for case in cases for problem in case.fabric.problems]
+    if not any(case.fabric.has_topology for case in cases):
         raise IbdoctorError(str(NO_TOPOLOGY))
     if path and what is Export.PLAN:
-        _write_plan(path, plan_rows(case))
+        _write_plan(path, plan_rows(cases))
     elif path:
-        output.write(path, _text(what, case, settings.names))
+        output.write(path, _text(what, cases, settings.names))
     else:
-        text = _text(what, case, settings.names)
+        text = _text(what, cases, settings.names)
         with printing():
             sys.stdout.write(text)
-    for problem in case.fabric.problems:
+    for problem in problems:
         say(f"incomplete: {problem}")
-    raise typer.Exit(Exit.INCOMPLETE if case.fabric.problems else Exit.OK)
+    raise typer.Exit(Exit.INCOMPLETE if problems else Exit.OK)
 
 
-def _text(what: Export, case: Case, names: dict[int, str]) -> str:
+def _text(what: Export, cases: list[Case], names: dict[int, str]) -> str:
     match what:
         case Export.PLAN:
-            return spreadsheet.table(plan_rows(case))
+            return spreadsheet.table(plan_rows(cases))
         case Export.SLURM:
-            return slurm(case)
+            return slurm(cases)
         case Export.GRAPHML:
-            return graphml(case)
+            return graphml(cases)
         case Export.NAMES:
-            return name_map(case, names)
+            return name_map(cases, names)

@@ -10,12 +10,12 @@ DEMO = Path(__file__).parents[1] / "demo"
 
 
 def check(paths: Paths, reporting: Reporting) -> None:
-    reporting.finish(paths, reporting.prepare())
+    reporting.finish(paths, reporting.prepare(paths))
 
 
 def demo(reporting: Reporting) -> None:
     reporting.config = reporting.config or DEMO / "ibdoctor.toml"
-    settings = reporting.prepare()
+    settings = reporting.prepare([])
     reporting.finish(
         [DEMO / "capture"], settings._replace(config=replace(settings.config, name="Simulated demo fabric"))
     )

@@ -22,10 +22,12 @@ def show(
         str | None, typer.Option(metavar="N", help="Only this port, by number or chassis label.")
     ] = None,
     config: options.ConfigFile = None,
+    baseline: options.Baseline = None,
+    plan: options.PlanFile = None,
     node_name_map: options.NameMap = None,
 ) -> None:
     with Spinner() as progress:
-        diagnosis = examine(paths, read_settings(config, node_name_map), progress)
+        diagnosis = examine(paths, read_settings(config, node_name_map, plan, baseline), progress)
     screen = dossier_screen(make_dossier(name, port, diagnosis))
     with printing():
         screen.show()

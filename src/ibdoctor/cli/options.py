@@ -22,6 +22,8 @@ Paths = Annotated[
 ConfigFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="TOML: expectations, thresholds and waivers.")
 ]
+Baseline = Annotated[Path | None, typer.Option(metavar="PATH", help="An earlier capture of the same fabric.")]
+PlanFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The intended cabling, as CSV or xlsx.")]
 NameMap = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Names by GUID, in the infiniband-diags format.")
 ]

@@ -1,6 +1,7 @@
 """The options and the ending that scan, check and demo share."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ibdoctor.cli.console import Exit, Spinner, printing, say
-from ibdoctor.cli.options import ConfigFile, NameMap
+from ibdoctor.cli.options import Baseline, ConfigFile, NameMap, PlanFile
 from ibdoctor.describe import make_report
 from ibdoctor.pipeline import Settings, examine, read_settings
 from ibdoctor.report import Format, format_of, render, terminal
@@ -36,21 +37,20 @@ class Reporting:
         FailOn.WARNING
     )
     config: ConfigFile = None
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="An earlier capture of the same fabric.")
-    ] = None
-    plan: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The intended cabling, as CSV or xlsx.")
-    ] = None
+    baseline: Baseline = None
+    plan: PlanFile = None
     node_name_map: NameMap = None
     everything: Annotated[
         bool, typer.Option("--all", help="Print every finding and step, not only the first.")
     ] = False
 
-    def prepare(self) -> Settings:
+    def prepare(self, inputs: Sequence[Path | None]) -> Settings:
         for path in self.outputs or ():
             format_of(path)
             output.check_writable(path)
+            output.check_not_an_input(
+                path, [*inputs, self.config, self.baseline, self.plan, self.node_name_map]
+            )
         with Spinner() as progress:
             return read_settings(self.config, self.node_name_map, self.plan, self.baseline, progress)
 
@@ -61,17 +61,8 @@ class Reporting:
                 examine(paths, settings, progress), Format.HTML in (self.format, *outputs.values())
             )
         report = report._replace(fail_on=frozenset(_FAILING[self.fail_on]))
-        # An earlier .prom report in the same folder is recognised too, and is there to be replaced.
-        read = [
-            path / own.file
-            for path in (*paths, Path())
-            for own in report.sources
-            if own.format != "prometheus"
-        ]
-        for path in outputs:
-            output.check_not_an_input(
-                path, [*paths, *read, self.config, self.baseline, self.plan, self.node_name_map]
-            )
+        for path in outputs:  # a scan has only now written its own
+            output.check_not_an_input(path, paths)
         with printing():
             if self.format is Format.TERMINAL:
                 terminal.screen_of(report, self.everything).show()

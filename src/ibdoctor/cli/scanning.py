@@ -1,5 +1,6 @@
 """scan."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from ibdoctor.cli.reporting import Reporting
 from ibdoctor.domain.names import expand_hosts, is_plain_host_name
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.scan import Request, Scan
+from ibdoctor.sources import runner
 from ibdoctor.sources.capture import CaptureWriter, default_folder
 from ibdoctor.sources.prometheus import Prometheus
 
@@ -62,9 +64,9 @@ def scan(
             "--quick reads link state only: leave it out to use counters, hosts, metrics or the log"
         )
     for path in (sm_log, ssh_config):
-        if path and not path.is_file():
+        if path and not os.path.isfile(path):
             raise IbdoctorError(f"{path}: no such file")
-    settings = reporting.prepare()
+    settings = reporting.prepare([sm_log, ssh_config])
     spinner = Spinner()
     request = Request(ca, port, quick, interval, timeout, sm_log, _host_names(hosts), ssh_config)
     request.prometheus = Prometheus(prometheus, min(timeout, 60)) if prometheus else None
@@ -72,14 +74,14 @@ def scan(
         request.confirm_clear = (lambda question: True) if yes else spinner.confirm
     writer = CaptureWriter(capture or default_folder())
     try:
-        with spinner as progress:
+        with runner.stopping_on_signals() as signals, spinner as progress:
             Scan(request, settings, writer, progress).run()
     except KeyboardInterrupt:
         kept = (
             f"; what was collected is kept in {writer.folder}, which `ibdoctor check` reads" * writer.exists
         )
         say(f"interrupted{kept}")
-        raise typer.Exit(Exit.INTERRUPTED) from None
+        raise typer.Exit(128 + signals[0] if signals else Exit.INTERRUPTED) from None
     except IbdoctorError as error:
         raise IbdoctorError(
             f"{error}" + f". What was collected is in {writer.folder}" * writer.exists

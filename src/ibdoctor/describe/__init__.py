@@ -4,29 +4,33 @@ from ibdoctor.describe import summary
 from ibdoctor.describe.atlas import make_atlas
 from ibdoctor.describe.entries import Entries
 from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.domain.clock import epoch
 from ibdoctor.view.report import Report, Status
 
 
 def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
-    case, earlier = diagnosis.case, diagnosis.earlier
-    atlas, places = make_atlas(case) if with_atlas else (None, None)
-    findings = tuple(map(Entries(diagnosis, places).entry, diagnosis.findings))
+    cases, earlier = diagnosis.cases, diagnosis.earlier
+    fabrics = [case.fabric for case in cases]
+    atlas, places = make_atlas(cases) if with_atlas else (None, None)
+    entries = Entries(diagnosis, places)
+    findings = tuple(map(entries.entry, diagnosis.findings))
     status: Status = "unknown" if diagnosis.problems else "ok"
     if findings and findings[0].severity != "info" and not findings[0].waived:
         status = findings[0].severity
     return Report(
         status,
-        case.config.name or summary.fabric_name(case.fabric),
-        case.fabric.time,
+        cases[0].config.name or summary.fabric_name(fabrics),
+        max((fabric.time for fabric in fabrics if fabric.time), key=epoch, default=None),
         summary.summarise(diagnosis),
-        summary.worst_case(case),
-        tuple(summary.loads(case)),
+        summary.worst_case(cases),
+        tuple(summary.loads(cases)),
         findings,
         tuple(map(Entries(earlier).entry, diagnosis.fixed)) if earlier else None,
         diagnosis.checks,
         diagnosis.acceptance,
-        case.fabric.sources,
+        summary.sources(fabrics),
         diagnosis.problems,
-        diagnosis.notes,
+        (*diagnosis.notes, *entries.notes()),
+        any(fabric.has_infiniband for fabric in fabrics),
         atlas,
     )

@@ -1,6 +1,7 @@
 """Arranges the switches by tier and pod."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.tree.cabling import Cabling
@@ -11,13 +12,14 @@ from ibdoctor.model.devices import Node
 from ibdoctor.view.atlas import Atlas, Row, Switch
 
 
-def make_atlas(case: Case) -> tuple[Atlas, dict[Node, int]]:
+def make_atlas(cases: Sequence[Case]) -> tuple[Atlas, dict[Node, int]]:
     """With each switch's place in it."""
-    fabric, trees = case.fabric, [cabling.tree for cabling in case.cablings]
+    fabrics, cablings = [case.fabric for case in cases], [own for case in cases for own in case.cablings]
+    trees = [cabling.tree for cabling in cablings]
     hosts = {switch: tree.hosts[switch] for tree in trees for switch in tree.switches}
     places = {switch: place for place, switch in enumerate(hosts)}
     tiers: dict[int, list[list[int]]] = defaultdict(list)
-    for cabling in case.cablings:
+    for cabling in cablings:
         for tier, group in _groups(cabling):
             tiers[tier].append([places[switch] for switch in group])
     tallest = max(trees, key=lambda tree: tree.height, default=None)
@@ -26,9 +28,9 @@ def make_atlas(case: Case) -> tuple[Atlas, dict[Node, int]]:
         [Switch(switch.title, number) for switch, number in hosts.items()],
         [Row(tier_name(named.tier_name(t)) if named else "", tiers[t]) for t in sorted(tiers, reverse=True)],
         {(places[a], places[b]): n for t in trees for a in t.switches for b, n in t.near[a].items() if a < b},
-        inventory(fabric),
-        [host_facts(host) for host in fabric.hosts.values() if host.was_read],
-        fabric.timeline.now if fabric.timeline else None,
+        inventory(fabrics),
+        [host_facts(host) for fabric in fabrics for host in fabric.hosts.values() if host.was_read],
+        max((fabric.timeline.now for fabric in fabrics if fabric.timeline), default=None),
     )
     return atlas, places
 

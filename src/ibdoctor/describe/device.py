@@ -22,8 +22,8 @@ MOST_DEVICES = 32
 
 
 def make_dossier(name: str, port_name: str | None, diagnosis: Diagnosis) -> Dossier:
-    case = diagnosis.case
-    hosts, found = find(name, [case.fabric])
+    cases = diagnosis.cases
+    hosts, found = find(name, cases)
     nodes = sorted(found, key=lambda node: natural(node.title))
     ports = {node: _ports(node, port_name) for node in nodes}
     if port_name and not any(ports.values()):
@@ -37,17 +37,18 @@ def make_dossier(name: str, port_name: str | None, diagnosis: Diagnosis) -> Doss
             for own in (finding, *finding.symptoms)
         )
     ]
+    is_gone = bool(found) and not any(case.fabric.is_present(node) for node, case in found.items())
     return Dossier(
         msg("{device} port {number}", device=name, number=port_name) if port_name else name,
         [_host(host) for host in hosts[:MOST_DEVICES]],
         [
-            _node(node, ports[node], case, bool(port_name) or not node.is_switch)
+            _node(node, ports[node], found[node], bool(port_name) or not node.is_switch)
             for node in nodes[:MOST_DEVICES]
         ],
         max(0, len(nodes) - MOST_DEVICES),
         [*map(Entries(diagnosis).entry, findings)],
-        diagnosis.problems,
-        _unread(nodes, case.fabric),
+        (*diagnosis.problems, *[msg("{name} is not on the fabric", name=name)] * is_gone),
+        _unread(nodes, next(iter(found.values()), cases[0]).fabric),
         [check.rule for check in diagnosis.checks if check.status == "skipped"],
     )
 
@@ -97,6 +98,14 @@ def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
         Site(case).location(node),
     ]
     lines = [joined(filter(None, facts))]
+    if not case.fabric.is_present(node):
+        lines.append(
+            msg(
+                "Not on the fabric now; last named in {file}:{line}",
+                file=node.where.file,
+                line=node.where.line,
+            )
+        )
     if load := case.loads.get(node):
         down, up, design = load.down, load.up, load.design_up
         lines.append(
@@ -116,7 +125,11 @@ def _port(port: Port, fabric: Snapshot, in_full: bool) -> PortFacts:
     link = ", ".join(filter(None, ["Ethernet" * port.ethernet, port.rate and str(port.rate), states]))
     return PortFacts(
         msg("port {n}", n=label),
-        msg("to {port}: {link}", port=port.peer, link=link) if port.peer else link or msg("no link"),
+        msg("to {port}: {link}", port=port.peer, link=link)
+        if port.peer
+        else msg("no link; it was on {port}", port=port.former_peer)
+        if port.former_peer
+        else link or msg("no link"),
         [
             msg("this end: {fact}", fact=fact) if end == port else msg("far end: {fact}", fact=fact)
             for end in (port.ends if in_full else ())

@@ -1,7 +1,7 @@
 """What the fabric and its hosts are made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ibdoctor.domain.message import Message, Text, joined, msg
 from ibdoctor.domain.names import guid_text, natural
@@ -12,19 +12,21 @@ from ibdoctor.parsers.records import PcieRecord
 from ibdoctor.view.atlas import HostFacts, Table
 
 
-def inventory(fabric: Snapshot) -> list[Table]:
+def inventory(fabrics: Sequence[Snapshot]) -> list[Table]:
     devices: dict[tuple[Text, ...], list[Node]] = defaultdict(list)
-    for node in fabric.switches + fabric.adapters:
+    for node in (node for fabric in fabrics for node in fabric.switches + fabric.adapters):
         model = (
             node.model.name if node.model else f"{node.device_id:#06x}" if node.device_id else msg("unknown")
         )
         kind = msg("switch") if node.is_switch else msg("adapter")
         devices[kind, model, node.psid or "", node.firmware or msg("not read")].append(node)
     drivers: dict[str, list[Host]] = defaultdict(list)
-    for host in fabric.hosts.values():
+    for host in (host for fabric in fabrics for host in fabric.hosts.values()):
         if host.driver:
             drivers[host.driver[0]].append(host)
-    rates = Counter((own.rate, all(end.node.is_switch for end in own.ends)) for own in fabric.cables)
+    rates = Counter(
+        (own.rate, all(end.node.is_switch for end in own.ends)) for fabric in fabrics for own in fabric.cables
+    )
     such_as = msg("Such as")
     tables = [
         Table(
@@ -54,6 +56,7 @@ def inventory(fabric: Snapshot) -> list[Table]:
             (msg("State"), msg("Runs on"), msg("Priority")),
             [
                 (sm.role.value, sm.node.title if sm.node else guid_text(sm.port_guid), sm.priority)
+                for fabric in fabrics
                 for sm in fabric.sms
             ],
         ),

@@ -2,11 +2,13 @@
 
 import shlex
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.diagnose.candidate import Candidate
-from ibdoctor.domain.names import fold_hosts, is_plain_host_name
+from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.names import fold_hosts
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
 from ibdoctor.rules.kit.rule import Trait
 
@@ -15,6 +17,11 @@ class Impact(NamedTuple):
     cage_mates: list[Port]  # other links that go down when the plugs are pulled
     cut_off: list[Host | Node]  # left with no link at all meanwhile
     hosts: list[Host]  # every host that the fault or the repair touches
+    nameless: Sequence[Node] = ()  # and the adapters whose host is not known
+
+    @property
+    def unknown_to_slurm(self) -> list[Host | Node]:
+        return [*(host for host in self.hosts if not host.slurm_name), *self.nameless]
 
 
 class Site:
@@ -53,7 +60,8 @@ class Site:
         pulled = sorted(own | {end for mate in mates for end in mate.ends})
         cut_off = _cut_off(pulled)
         hosts = filter(None, map(host_of, (*fault.ends, *pulled, *cut_off)))
-        return Impact(mates, cut_off, list(dict.fromkeys(hosts)))
+        nameless = dict.fromkeys(p.node for p in pulled if p.node.kind is Kind.ADAPTER and not p.node.host)
+        return Impact(mates, cut_off, list(dict.fromkeys(hosts)), list(nameless))
 
 
 def _cut_off(pulled: list[Port]) -> list[Host | Node]:
@@ -76,8 +84,8 @@ def _cut_off(pulled: list[Port]) -> list[Host | Node]:
 
 
 def drain_command(candidate: Candidate, hosts: list[Host]) -> str | None:
-    """Printed, never run. Any host can set its own name, so only plain ones go into a command."""
-    names = [host.name for host in hosts if host.named and is_plain_host_name(host.name)]
+    """Printed, never run."""
+    names = [host.slurm_name for host in hosts if host.slurm_name]
     if not names or not candidate.is_alarm:
         return None
     return f"scontrol update nodename={shlex.quote(fold_hosts(names))} state=drain reason={candidate.id}"

@@ -1,20 +1,42 @@
 """The fabric in a few figures."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.tree.bandwidth import pod_load
 from ibdoctor.diagnose.diagnosis import Diagnosis
-from ibdoctor.domain.message import Message, msg
+from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.names import guid_text
+from ibdoctor.domain.phrases import listing
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.records import Role
-from ibdoctor.result import Gpus, Manager, Summary, Tier
+from ibdoctor.result import Gpus, Manager, Source, Summary, Tier
 from ibdoctor.rules.kit.rule import Trait
 from ibdoctor.view.report import Bandwidth
 
 
-def fabric_name(fabric: Snapshot) -> Message:
+def fabric_name(fabrics: Sequence[Snapshot]) -> Text:
+    if not any(fabric.has_infiniband for fabric in fabrics):
+        hosts = [host for fabric in fabrics for host in fabric.hosts.values()]
+        return (
+            plural("Host {names}", "Hosts {names}", len(hosts), names=listing(hosts, 2))
+            if any(host.named for host in hosts)
+            else msg("Host data")
+        )
+    return listing(dict.fromkeys(map(_name, fabrics)), 2) if len(fabrics) > 1 else _name(fabrics[0])
+
+
+def sources(fabrics: Sequence[Snapshot]) -> tuple[Source, ...]:
+    return tuple(
+        sorted(
+            {own for fabric in fabrics for own in fabric.sources},
+            key=lambda own: (own.file, own.format, own.stale, own.unread_lines),
+        )
+    )
+
+
+def _name(fabric: Snapshot) -> Message:
     if master := next((sm.node for sm in fabric.sms if sm.role is Role.MASTER and sm.node), None):
         return msg("Fabric managed by {host}", host=master.host or master)
     if fabric.origin:
@@ -25,39 +47,50 @@ def fabric_name(fabric: Snapshot) -> Message:
 
 
 def summarise(diagnosis: Diagnosis) -> Summary:
-    fabric = diagnosis.case.fabric
+    fabrics = [case.fabric for case in diagnosis.cases]
     managers = (
         Manager(guid_text(sm.port_guid), sm.node.title if sm.node else None, sm.role.value, sm.priority)
+        for fabric in fabrics
         for sm in fabric.sms
     )
     # Without LIDs or names, iblinkinfo's rows cannot be paired, but each link still has two of them.
-    unpaired = sum(port.hint is not None for port in fabric.cables[len(fabric.links) :]) // 2
-    sizes = len(fabric.switches), len(fabric.adapters), len(fabric.links) + unpaired
-    return Summary(*sizes, _tiers(diagnosis.case), None, tuple(managers), _gpus(diagnosis))
+    unpaired = sum(port.hint is not None for own in fabrics for port in own.cables[len(own.links) :]) // 2
+    switches, adapters = (
+        {node.key for own in fabrics for node in getattr(own, kind)} for kind in ("switches", "adapters")
+    )
+    links = sum(len(fabric.links) for fabric in fabrics) + unpaired
+    return Summary(
+        len(switches), len(adapters), links, _tiers(diagnosis.cases), None, tuple(managers), _gpus(diagnosis)
+    )
 
 
-def _tiers(case: Case) -> tuple[Tier, ...]:
-    trees = [cabling.tree for cabling in case.cablings if cabling.tree.is_whole and not cabling.tree.no_tree]
+def _tiers(cases: Sequence[Case]) -> tuple[Tier, ...]:
+    trees = [
+        own.tree for case in cases for own in case.cablings if own.tree.is_whole and not own.tree.no_tree
+    ]
     if not trees:
         return ()
     sizes = Counter(tier for tree in trees for tier in tree.tier.values())
     ratios = defaultdict(list)
-    for load in case.loads.values():
+    for load in (load for case in cases for load in case.loads.values()):
         ratios[load.tier].append(round(load.ratio, 2))
     tallest = max(trees, key=lambda tree: tree.height)
     return tuple(Tier(t, tallest.tier_name(t), sizes[t], max(ratios[t], default=None)) for t in sorted(sizes))
 
 
-def loads(case: Case) -> list[Bandwidth]:
+def loads(cases: Sequence[Case]) -> list[Bandwidth]:
     return [
-        Bandwidth(own.switch.title, own.tier, own.down, own.up, own.design_up) for own in case.loads.values()
+        Bandwidth(own.switch.title, own.tier, own.down, own.up, own.design_up)
+        for case in cases
+        for own in case.loads.values()
     ]
 
 
-def worst_case(case: Case) -> Bandwidth | None:
+def worst_case(cases: Sequence[Case]) -> Bandwidth | None:
     """The leaf or pod whose hosts get the smallest share of their bandwidth."""
-    places = [load for load in loads(case) if load.tier == 1] + [
+    places = [load for load in loads(cases) if load.tier == 1] + [
         Bandwidth(msg("the pod of {switch}", switch=pod.members[0]), 2, *figures)
+        for case in cases
         for cabling in case.cablings
         for pod in cabling.pods
         if (figures := pod_load(pod, cabling.tree, case.loads))
@@ -69,7 +102,12 @@ def worst_case(case: Case) -> Bandwidth | None:
 
 
 def _gpus(diagnosis: Diagnosis) -> Gpus | None:
-    gpus = [samples for host in diagnosis.case.fabric.hosts.values() for samples in host.gpus.values()]
+    gpus = [
+        samples
+        for case in diagnosis.cases
+        for host in case.fabric.hosts.values()
+        for samples in host.gpus.values()
+    ]
     use = [[record.value for record, _ in samples if record.metric == "GPU_UTIL"] for samples in gpus]
     sick = [
         own.fault.ends[0]

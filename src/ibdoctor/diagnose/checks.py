@@ -3,21 +3,36 @@
 from collections.abc import Collection, Sequence
 
 from ibdoctor.diagnose.candidate import Candidate
-from ibdoctor.domain.message import Message, joined, msg
-from ibdoctor.rules.kit.rule import Bearing, Question, Rule, Skipped, Verdict
+from ibdoctor.domain.message import Message, Text, joined, msg
+from ibdoctor.domain.phrases import clauses
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
 from ibdoctor.view.report import Acceptance, Answer, Outcome
 
 
-def outcome(rule: Rule, verdict: Verdict, failed: bool) -> Outcome:
-    if isinstance(verdict, Skipped):
-        return Outcome(rule.id, "skipped", verdict.judged, verdict.of, verdict.reason)
-    return Outcome(rule.id, "failed" if failed else "passed", verdict.judged, verdict.of, verdict.note)
+def outcome(rule: Rule, verdicts: Sequence[Verdict], failed: bool) -> Outcome:
+    """Over all the fabrics."""
+    ran = [own for own in verdicts if isinstance(own, Judged)]
+    lacks = [own.reason for own in verdicts if isinstance(own, Skipped)]
+    if not ran:
+        return Outcome(
+            rule.id, "skipped", sum(own.judged for own in verdicts), sum(own.of for own in verdicts), lacks[0]
+        )
+    notes = [own.note for own in ran if own.note][:1]
+    if lacks:
+        notes.append(
+            msg("skipped on {n} of {all} fabrics: {why}", n=len(lacks), all=len(verdicts), why=lacks[0])
+        )
+    total = sum(own.of if isinstance(own, Judged) else max(1, own.of) for own in verdicts)
+    reason = clauses(*notes) if notes else None
+    return Outcome(rule.id, "failed" if failed else "passed", sum(own.judged for own in ran), total, reason)
 
 
-def skips_that_matter(checks: Sequence[Outcome], required: Collection[str]) -> list[Message]:
+def skips_that_matter(
+    checks: Sequence[Outcome], required: Collection[str], remarks: Sequence[Text]
+) -> list[Text]:
     skipped = [check for check in checks if check.status == "skipped"]
     if len(skipped) == len(checks):
-        return [msg("no rule found evidence to judge in this input")]
+        return [*remarks, msg("no rule found evidence to judge in this input")]
     return [
         msg("the config requires {rule}, which was skipped: {why}", rule=check.rule, why=check.reason or "")
         for check in skipped

@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.states import unjudged_adapters
 from ibdoctor.config import Waiver
 from ibdoctor.diagnose import baseline, checks
 from ibdoctor.diagnose.candidate import Candidate
@@ -25,7 +26,7 @@ from ibdoctor.view.report import Acceptance, Outcome
 
 
 class Diagnosis(NamedTuple):
-    case: Case
+    cases: Sequence[Case]  # one for each fabric
     findings: Sequence[Candidate]  # worst first, then the waived
     waived: Mapping[Candidate, Waiver]
     checks: tuple[Outcome, ...]
@@ -40,14 +41,15 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(
-    case: Case, today: date, earlier: Diagnosis | None = None, rules: Iterable[Rule] | None = None
+    cases: Sequence[Case], today: date, earlier: Diagnosis | None = None, rules: Iterable[Rule] | None = None
 ) -> Diagnosis:
-    answers = {rule.id: rule.run(case) for rule in rules or all_rules().values()}
-    verdicts = [(rule, answers[rule.id]) for rule in all_rules().values()]
-    candidates = _gather(verdicts, case)
+    config, fabrics = cases[0].config, [case.fabric for case in cases]
+    verdicts = {(rule.id, case): rule.run(case) for rule in rules or all_rules().values() for case in cases}
+    candidates = [own for case in cases for own in _gather(verdicts, case)]
+    assign_ids(candidates)
     if earlier:
-        baseline.excuse_repairs(candidates, earlier.everything(), case)
-    waivers = Waivers(case.config.waivers, today)
+        baseline.excuse_repairs(candidates, earlier.everything(), cases)
+    waivers = Waivers(config.waivers, today)
 
     def admit(proposed: Candidate) -> bool:
         assign_ids([proposed])
@@ -57,16 +59,27 @@ def diagnose(
     failed = {own.rule.id for own in candidates if own.is_alarm and own not in waivers.granted}
     waived = _rejoined(waivers.granted)
     findings = standing + _in_order(waived)
-    outcomes = [(rule, checks.outcome(rule, verdict, rule.id in failed)) for rule, verdict in verdicts]
+    outcomes = [
+        (rule, checks.outcome(rule, [verdicts[rule.id, case] for case in cases], rule.id in failed))
+        for rule in all_rules().values()
+    ]
     ran = tuple(outcome for _, outcome in outcomes)
-    problems = (*case.fabric.problems, *checks.skips_that_matter(ran, case.config.require))
-    skipped = {check.rule for check in ran if check.status == "skipped"}
+    remarks = [remark for fabric in fabrics for remark in unjudged_adapters(fabric)]
+    problems = [
+        *(own for fabric in fabrics for own in fabric.problems),
+        *checks.skips_that_matter(ran, config.require, remarks),
+    ]
+    skipped = {key for key, verdict in verdicts.items() if not isinstance(verdict, Judged)}
     fixed, unsure = baseline.find_fixed(
-        earlier.findings if earlier else (), _with_symptoms(findings), skipped, case
+        earlier.findings if earlier else (), _with_symptoms(findings), skipped, cases
     )
-    notes = (*case.fabric.notes, *unsure, *waivers.notes(), *unmatched(case.config, [case.fabric]))
+    notes = [
+        *(own for fabric in fabrics for own in fabric.notes),
+        *(own for own in remarks if own not in problems),
+    ]
+    notes += [*unsure, *waivers.notes(), *unmatched(cases, outcomes)]
     return Diagnosis(
-        case,
+        cases,
         findings,
         waived,
         ran,
@@ -78,16 +91,16 @@ def diagnose(
     )
 
 
-def _gather(verdicts: Sequence[tuple[Rule, Verdict]], case: Case) -> list[Candidate]:
-    found = [Candidate(rule, case, fault) for rule, verdict in verdicts for fault in verdict.faults]
-    found = merge_events(found, [rule for rule, verdict in verdicts if isinstance(verdict, Judged)])
+def _gather(verdicts: Mapping[tuple[str, Case], Verdict], case: Case) -> list[Candidate]:
+    rules = all_rules().values()
+    found = [Candidate(rule, case, fault) for rule in rules for fault in verdicts[rule.id, case].faults]
+    found = merge_events(found, [rule for rule in rules if isinstance(verdicts[rule.id, case], Judged)])
     # A port that some finding names is neither unused nor a minor matter.
     named = {port for own in found if own.fault.on_cable for port in own.fault.ports}
     kept = [own for own in found if not own.fault.leftover]
     for own in found:
         if own.fault.leftover and (rest := [port for port in own.fault.ports if port not in named]):
             kept.append(Candidate(own.rule, case, own.fault.leftover(rest)))
-    assign_ids(kept)
     return kept
 
 

@@ -46,6 +46,7 @@ _TABLE = (
     _Row(16, Speed.EDR, (0,), 1e-13, 1e-13, 1e-13, 1e-13),
 )
 IBTA_LIMIT = 1e-12
+FEC_WITH_NO_LIMITS = 546  # RS(546,516), which has no code in db_csv
 # Firmware prints 15E-255 when it counted nothing.
 NO_ERRORS_BELOW = 1e-200
 
@@ -63,7 +64,7 @@ FEC_CODES = {
 @cache
 def limits_for(speed: Speed | None, fec: int | None, process_nm: int | None, copper: bool | None) -> Limits:
     """Where a fact is unknown, the most lenient row that fits the rest: a guess must not fail a link."""
-    if speed is Speed.XDR:
+    if speed is Speed.XDR or fec == FEC_WITH_NO_LIMITS:
         return Limits(None, 1e-11, IBTA_LIMIT, published=False)
     rows = [row for row in _TABLE if speed in (None, row.speed)]
     if not rows:

@@ -6,3 +6,10 @@ from datetime import datetime, timezone
 def epoch(time: datetime) -> float:
     """A time without a zone is taken as UTC, never as the analysing machine's own."""
     return (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp()
+
+
+def seconds_between(earlier: datetime, later: datetime) -> float:
+    """Where only one has a zone, both are read on the wall clock: they are most likely of one machine."""
+    if bool(earlier.tzinfo) != bool(later.tzinfo):
+        earlier, later = earlier.replace(tzinfo=None), later.replace(tzinfo=None)
+    return epoch(later) - epoch(earlier)

@@ -57,6 +57,7 @@ MODELS = {
 }
 QUANTUM, QUANTUM_2, QUANTUM_3 = 0xD2F0, 0xD2F2, 0xD2F4
 AGGREGATION_NODE = 0xCF09
+ETHERNET_ONLY = frozenset({0x1015, 0x101D, 0x101F})  # the Lx and Dx cards
 VIRTUAL_FUNCTIONS = frozenset({0x1004, *range(0x1012, 0x101F, 2)})
 
 # For any other id vendstat prints 8-bit fields, which cannot hold a current firmware version.

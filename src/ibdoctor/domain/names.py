@@ -57,15 +57,24 @@ def expand_hosts(text: str) -> tuple[str, ...]:
 
 def fold_hosts(names: list[str]) -> str:
     """node[01-03,07], as Slurm and ClusterShell write it."""
-    if len(names) == 1:
+    if len(set(names)) == 1:
         return names[0]
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 
-    hosts = NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP)
-    hosts.fold_axis = [-1]  # older Slurm takes a range only in a name's last number
-    return str(hosts)
+    # Slurm takes a range only at the very end of a name.
+    numbered = [name for name in names if re.search(r"(?<!\d)\d{1,9}$", name)]
+    hosts = NodeSet.fromlist(numbered, resolver=RESOLVER_NOGROUP)
+    hosts.fold_axis = [-1]
+    return ",".join(filter(None, [str(hosts), *sorted(set(names) - set(numbered), key=natural)]))
 
 
 def is_plain_host_name(name: str) -> bool:
     """Safe in a command or a Slurm file. To scontrol, ALL is every node."""
     return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name)) and name.upper() != "ALL"
+
+
+def slurm_name(name: str) -> str | None:
+    """What `hostname -s` would print. None for an address, a container's id or an exporter's pod."""
+    is_no_host = re.fullmatch(r"[\d.]+|[0-9a-f]{12}|[0-9a-f]{64}|localhost(?:\..*)?|.*exporter.*", name)
+    short = name.partition(".")[0]
+    return short if is_plain_host_name(short) and is_plain_host_name(name) and not is_no_host else None

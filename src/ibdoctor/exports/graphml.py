@@ -1,15 +1,21 @@
 """The fabric as a graph of devices and cables."""
 
+from collections.abc import Sequence
+
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.names import guid_text, printable
 from ibdoctor.model.devices import Node
 
 
-def graphml(case: Case) -> str:
+def graphml(cases: Sequence[Case]) -> str:
     import networkx  # slow to import, and --help imports this module
 
     tiers = {
-        switch: tier for c in case.cablings if not c.tree.no_tree for switch, tier in c.tree.tier.items()
+        switch: tier
+        for case in cases
+        for c in case.cablings
+        if not c.tree.no_tree
+        for switch, tier in c.tree.tier.items()
     }
 
     def key(node: Node) -> str:
@@ -19,7 +25,7 @@ def graphml(case: Case) -> str:
         return {name: printable(v) if isinstance(v, str) else v for name, v in facts.items() if v is not None}
 
     graph: networkx.MultiGraph[str] = networkx.MultiGraph()
-    for node in (node for node in case.fabric.nodes if node.is_switch or node.linked):
+    for node in (node for case in cases for node in case.fabric.nodes if node.is_switch or node.linked):
         facts = known(
             name=node.name,
             kind=node.kind.value if node.kind else None,
@@ -30,7 +36,7 @@ def graphml(case: Case) -> str:
             host=node.host.name if node.host else None,
         )
         graph.add_nodes_from([(key(node), facts)])
-    for number, (one, other) in enumerate(case.fabric.links):
+    for number, (one, other) in enumerate(link for case in cases for link in case.fabric.links):
         facts = known(
             a=key(one.node),
             a_port=one.number,

@@ -1,6 +1,7 @@
 """A node name map for switches that have no name of their own."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.names import guid_text, natural, printable
@@ -8,13 +9,13 @@ from ibdoctor.model.devices import Node
 from ibdoctor.model.merge.naming import has_factory_name
 
 
-def switch_names(case: Case) -> dict[Node, str]:
+def switch_names(cases: Sequence[Case]) -> dict[Node, str]:
     """Names by tier for the switches whose own say nothing, numbered in GUID order."""
-    uses = Counter(node.name for node in case.fabric.switches)
-    taken = {node.name.casefold() for node in case.fabric.nodes}
+    uses = Counter(node.name for case in cases for node in case.fabric.switches)
+    taken = {node.name.casefold() for case in cases for node in case.fabric.nodes}
     last: Counter[str] = Counter()
     names: dict[Node, str] = {}
-    for tree in (cabling.tree for cabling in case.cablings):
+    for tree in (cabling.tree for case in cases for cabling in case.cablings):
         for switch in tree.switches:
             if has_factory_name(switch) or uses[switch.name] > 1:
                 in_tree = not tree.no_tree and switch not in tree.side and tree.height > 1
@@ -26,8 +27,8 @@ def switch_names(case: Case) -> dict[Node, str]:
     return names
 
 
-def name_map(case: Case, given: dict[int, str]) -> str:
-    names = {node.any_guid: name for node, name in switch_names(case).items() if node.any_guid}
+def name_map(cases: Sequence[Case], given: dict[int, str]) -> str:
+    names = {node.any_guid: name for node, name in switch_names(cases).items() if node.any_guid}
     entries = sorted((given | names).items(), key=lambda entry: natural(entry[1]))
     lines = [f'{guid_text(guid)} "{printable(name)}"' for guid, name in entries]
     return "\n".join(["# Names for switches that have no distinct one of their own.", *lines]) + "\n"

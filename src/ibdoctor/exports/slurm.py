@@ -1,28 +1,30 @@
 """Slurm's topology.conf."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.tree.tiers import Tree
-from ibdoctor.domain.names import count, fold_hosts, is_plain_host_name, natural
+from ibdoctor.domain.names import count, fold_hosts, natural
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.exports.names import switch_names
 from ibdoctor.model.devices import Node
 
 
-def slurm(case: Case) -> str:
-    new_names = switch_names(case)
+def slurm(cases: Sequence[Case]) -> str:
+    new_names = switch_names(cases)
     names: dict[Node, str] = {}
     taken: set[str] = set()
-    for switch in case.fabric.switches:
+    for switch in (switch for case in cases for switch in case.fabric.switches):
         name = re.sub(r"[^A-Za-z0-9_.-]+", "_", new_names.get(switch, switch.name)).strip("_.-")[:48]
-        names[switch] = name if name and name not in taken else f"{name}_{switch.order}"
+        names[switch] = name if name and name not in taken else f"{name}_{len(names)}"
         taken.add(names[switch])
-    lines = [line for cabling in case.cablings for line in _slurm_tree(cabling.tree, names)]
+    lines = [line for case in cases for cabling in case.cablings for line in _slurm_tree(cabling.tree, names)]
     if not lines:
         raise IbdoctorError('no adapter on a switch is named after its host, as in "node001 mlx5_0"')
-    nameless = sum(not (node.host and is_plain_host_name(node.host.name)) for node in case.fabric.adapters)
+    nameless = sum(
+        not (node.host and node.host.slurm_name) for case in cases for node in case.fabric.adapters
+    )
     left_out = [f"# Left out: {count(nameless, 'adapter')} with no host name."] if nameless else []
     return "\n".join(["# topology.conf, for TopologyPlugin=topology/tree", *left_out, *lines]) + "\n"
 
@@ -37,7 +39,7 @@ def _slurm_tree(tree: Tree, names: dict[Node, str]) -> list[str]:
     written: list[Node] = []
     for switch in sorted(tree.switches, key=lambda s: (tree.tier[s], natural(names[s]))):
         peers = [port.peer.node for port in switch.linked if port.peer]
-        hosts = [p.host.name.partition(".")[0] for p in peers if p.host and is_plain_host_name(p.host.name)]
+        hosts = [p.host.slurm_name for p in peers if p.host and p.host.slurm_name]
         below = [names[p] for p in tree.near[switch] if tree.tier[p] < tree.tier[switch] and p in written]
         if below and not tree.no_tree:
             lines += [line(f"{names[switch]}-hosts", "Nodes", hosts)] if hosts else []

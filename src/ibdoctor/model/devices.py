@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ibdoctor.domain.devices import MODELS, VIRTUAL_FUNCTIONS, Kind, Model
 from ibdoctor.domain.message import Text, render
-from ibdoctor.domain.names import Guid, guid_text
+from ibdoctor.domain.names import Guid, guid_text, slurm_name
 from ibdoctor.domain.panels import Panel
 from ibdoctor.domain.phrases import port_name
 from ibdoctor.domain.rates import Phys, Rate, Speed, State
@@ -46,6 +46,7 @@ class Counters(NamedTuple):
     where: Where
     totals: Mapping[str, int] = MappingProxyType({})
     windows: tuple[Window, ...] = ()
+    saturated: frozenset[str] = frozenset()
 
 
 class Link(NamedTuple):
@@ -219,6 +220,17 @@ class Port:
     def total(self, counter: str) -> int:
         return self.counters.totals.get(counter, 0) if self.counters else 0
 
+    def is_saturated(self, counter: str) -> bool:
+        return bool(self.counters and counter in self.counters.saturated)
+
+    @property
+    def may_be_ethernet(self) -> bool:
+        """Only its host tells of it, and does not say which it is. An Ethernet port never polls."""
+        view = self.host_view
+        return bool(
+            view and view[0].ethernet is None and len(self.ends) == 1 and self.phys is not Phys.POLLING
+        )
+
     def cage(self) -> tuple[object, ...]:
         """Equal for the ports that go down together when one plug is pulled."""
         node = self.node
@@ -246,8 +258,12 @@ class Host:
     def called(self) -> str:
         return self.name
 
+    @property
+    def slurm_name(self) -> str | None:
+        return slurm_name(self.name) if self.named else None
+
     def matches(self, pattern: str) -> bool:
-        return pattern == self.name or fnmatchcase(self.name, pattern)
+        return pattern in (self.name, self.key) or fnmatchcase(self.name, pattern)
 
 
 Subject = Port | Node | Host

@@ -1,6 +1,7 @@
 """A cable plan's rows, matched to the fabric's ports."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from ibdoctor.domain.names import host_key
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.devices import Node, Port, Where, seal
 from ibdoctor.model.merge.index import add_port
+from ibdoctor.model.merge.naming import host_in
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers import values
 from ibdoctor.parsers.plan import PlanEnd, PlanRow
@@ -21,9 +23,33 @@ class Plan(NamedTuple):
     locations: Mapping[Node, str]
 
 
-def match_plan(rows: Sequence[PlanRow], file: str, fabric: Snapshot) -> Plan:
+def match_plan(rows: Sequence[PlanRow], file: str, fabrics: Sequence[Snapshot]) -> list[Plan | None]:
+    """For each fabric, its part of the plan, if it has one."""
+    matchers = [_Matcher(fabric, file) for fabric in fabrics]
+    shares: dict[_Matcher, list[PlanRow]] = {matcher: [] for matcher in matchers}
+    last = matchers[0]
+    for row in rows:  # one that names only absent devices goes with the row before it
+        last = max([last, *matchers], key=lambda matcher: matcher.fit(row)) if matchers[1:] else last
+        shares[last].append(row)
+    plans = [_match(own, file, matcher) if own else None for matcher, own in shares.items()]
+    ends = (
+        (fabric, end)
+        for fabric, plan in zip(fabrics, plans, strict=True)
+        if plan
+        for own in plan.cables
+        for end in own[:2]
+    )
+    if any(fabric.has_topology for fabric in fabrics) and not any(
+        fabric.is_present(end.node) for fabric, end in ends
+    ):
+        raise IbdoctorError(
+            f"none of the devices in {file} is on this fabric: check the names, or give a --node-name-map"
+        )
+    return plans
+
+
+def _match(rows: Sequence[PlanRow], file: str, matcher: "_Matcher") -> Plan:
     cables = []
-    matcher = _Matcher(fabric, file)
     seen: dict[Port, tuple[Port, int]] = {}
     for row in rows:
         one, other = matcher.ports(row)
@@ -35,12 +61,7 @@ def match_plan(rows: Sequence[PlanRow], file: str, fabric: Snapshot) -> Plan:
                 )
         if seen[one][1] == row.line:  # some plans list each cable from both ends
             cables.append((one, other, Where(file, row.line)))
-    absent = set(matcher.absent.values())
-    if fabric.has_topology and all(port.node in absent for port in seen):
-        raise IbdoctorError(
-            f"none of the devices in {file} is on this fabric: check the names, or give a --node-name-map"
-        )
-    seal(absent)
+    seal(matcher.absent.values())
     return Plan(tuple(cables), matcher.locations)
 
 
@@ -51,11 +72,13 @@ class _Matcher:
         self.locations: dict[Node, str] = {}
         self._names: dict[str, list[Node]] = defaultdict(list)
         for node in fabric.nodes:
-            for name in {_fold(text) for text in (node.name, node.title, node.description)}:
+            nameless = "" if node.host or node.is_switch else host_in(node.description) or ""
+            for name in {_fold(text) for text in (node.name, node.title, node.description, nameless) if text}:
                 self._names[name].append(node)
 
     def ports(self, row: PlanRow) -> tuple[Port, Port]:
-        found = [self._candidates(end, row.line) for end in row.ends]
+        found = [self._candidates(end) for end in row.ends]
+        found = [self._choose(row, side, found) for side in (0, 1)]
         one, other = (self._port(end, nodes, row.line) for end, nodes in zip(row.ends, found, strict=True))
         for end, port in zip(row.ends, (one, other), strict=True):
             unit = f"U{end.unit}" if end.unit.isdecimal() else end.unit
@@ -64,7 +87,33 @@ class _Matcher:
                 self.locations[port.node] = ", ".join(filter(None, [rack, unit]))
         return one, other
 
-    def _candidates(self, end: PlanEnd, line: int) -> Sequence[Node]:
+    def fit(self, row: PlanRow) -> tuple[int, ...]:
+        """How many of its GUIDs, its switches and its ends are on this fabric."""
+        found = [nodes for end in row.ends if (nodes := self._candidates(end))]
+        guids = sum(values.guid(end.guid) in self._fabric.by_guid for end in row.ends)
+        return guids, sum(nodes[0].is_switch for nodes in found), len(found)
+
+    def _choose(self, row: PlanRow, side: int, found: list[Sequence[Node]]) -> Sequence[Node]:
+        """Of namesakes, the one that is cabled as planned."""
+        nodes, end, far_end = found[side], row.ends[side], row.ends[1 - side]
+        if len(nodes) < 2:
+            return nodes
+        far = found[1 - side]
+        planned = {node.port(number) for node in far if (number := _port_number(_port_text(far_end), node))}
+        if len(there := [node for node in nodes if any(port.peer in planned for port in node.linked)]) == 1:
+            return there
+        if (
+            len({node.description for node in nodes}) == 1
+            and host_in(nodes[0].description)
+            and not nodes[0].is_switch
+        ):
+            return []  # hosts that booted under one name, and none of them is where the plan has it
+        raise IbdoctorError(
+            f'{self._file} row {row.line}: "{end.name}" fits {len(nodes)} devices, such as {nodes[0]} '
+            f"and {nodes[1]}; add the adapter's name, or use the GUID or a --node-name-map"
+        )
+
+    def _candidates(self, end: PlanEnd) -> Sequence[Node]:
         for text in (end.guid, end.name):
             guid = values.guid(text) if re.fullmatch(r"0[xX]\w+|[0-9a-fA-F]{16}", text) else None
             if guid in self._fabric.by_guid:
@@ -75,18 +124,12 @@ class _Matcher:
         nodes = self._names.get(name) or (host.nodes if host else [])
         if not nodes and device and (owner := self._fabric.hosts.get(host_key(end.name))):
             nodes = [node for node in owner.nodes if _fold(node.device or "") == _fold(device)]
-        if len(nodes) > 1 and end.guid:
-            return []  # the GUID says that it is none of these namesakes
-        if len(nodes) > 1:
-            raise IbdoctorError(
-                f'{self._file} row {line}: "{end.name}" fits {len(nodes)} devices, such as {nodes[0]} '
-                f"and {nodes[1]}; "
-                "add the adapter's name, or use the GUID or a --node-name-map"
-            )
-        return nodes
+        return (
+            [] if len(nodes) > 1 and end.guid else nodes
+        )  # the GUID says that it is none of these namesakes
 
     def _port(self, end: PlanEnd, nodes: Sequence[Node], line: int) -> Port:
-        text = "" if _device(end) == end.port else end.port
+        text = _port_text(end)
         if nodes:
             node = nodes[0]
         else:
@@ -109,8 +152,12 @@ def _device(end: PlanEnd) -> str:
     return end.adapter or (end.port if re.fullmatch(r"(?i)(?:mlx\d_|HCA-)\w+", end.port) else "")
 
 
+def _port_text(end: PlanEnd) -> str:
+    return "" if _device(end) == end.port else end.port
+
+
 def _fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def _port_number(text: str, node: Node) -> int | None:

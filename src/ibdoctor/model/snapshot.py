@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -15,7 +15,7 @@ from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.message import Text
 from ibdoctor.domain.names import Guid
 from ibdoctor.model.devices import Host, Link, Node, Port, Where
-from ibdoctor.parsers.log_records import Change, LogErrorRecord
+from ibdoctor.parsers.log_records import Cause, Change, LogErrorRecord
 from ibdoctor.parsers.records import CounterTable, Event, Role, Sweep
 from ibdoctor.result import Source
 
@@ -71,6 +71,19 @@ class Timeline(NamedTuple):
     last_sweep: datetime | None
     engine: str | None
     blind: Text | None  # why the log says nothing about the fabric as it is now, if so
+    last_start: datetime | None = None
+    last_routed: datetime | None = None
+    is_dated: bool = True  # else its times only give the order of its entries
+
+    def still_holds(self, error: LogError) -> bool:
+        """For a routing failure: no restart since, and the engine that failed has not routed again."""
+        cause = error.record.cause
+        if cause not in (Cause.ROUTING_FALLBACK, Cause.UNKNOWN_ENGINE, Cause.NOT_ROUTED):
+            return False
+        if not self.last_routed or self.last_routed < error.last:
+            return True
+        restarted = self.last_start is not None and error.last < self.last_start <= self.last_routed
+        return not restarted and cause is not Cause.NOT_ROUTED and self.engine != error.record.engine
 
     def hours_ago(self, hours: float) -> datetime:
         return self.now - timedelta(hours=hours)
@@ -130,6 +143,17 @@ class Snapshot:
     def has_topology(self) -> bool:
         return self.graph is not None
 
+    @property
+    def has_infiniband(self) -> bool:
+        return bool(
+            self.ports
+            or self.sms
+            or self.sm_silent
+            or self.timeline
+            or any(own.sweep for own in self.samples)
+            or self.events is not None
+        )
+
     @cached_property
     def switches(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if node.is_switch)
@@ -185,6 +209,20 @@ class Snapshot:
         """All of a port's totals."""
         own = port.counters.totals if port.counters else {}
         return {**self._background.get((port.node.key, port.number), {}), **own}
+
+    def counterpart(self, others: Sequence[Snapshot]) -> Snapshot | None:
+        """The same fabric in another capture."""
+
+        def shared(other: Snapshot) -> tuple[int, int]:
+            guids = self.by_guid.keys() & other.by_guid.keys()
+            return sum(self.by_guid[guid].is_switch for guid in guids), len(guids)
+
+        best = max(others, key=shared, default=None)
+        is_open = best and len(others) == 1 and not (self.has_topology and best.has_topology)
+        # Two subnets can share every two-port adapter, but no switch.
+        return (
+            best if best and (is_open or shared(best)[0] or 2 * shared(best)[1] > len(self.by_guid)) else None
+        )
 
     def same_port(self, other: Port) -> Port | None:
         """This fabric's own object for a port of another capture."""

@@ -23,7 +23,7 @@ class Block:
     def take(self, line: str, lines: Lines) -> bool:
         """Keeps any key, known or not: tools gain new ones."""
         found = _FIELD.match(line)
-        if not found or lines.starts_other(line):
+        if not found or lines.starts_other(line) or (not found[2] and lines.is_stump(line)):
             return False
         if not lines.is_complaint(line.strip()):
             self.fields.setdefault(found[1], (found[2].strip(), lines.number))
@@ -37,6 +37,10 @@ def read_devices(
     devices: list[tuple[Block, list[Block]]] = []
     block = Block("", 0)
     for line in lines:
+        key = line.partition(":")[0].strip()
+        if not heading.match(line) and (not devices or (not devices[-1][0].name and key in block.fields)):
+            block = Block("", lines.number)  # grep has taken the headings away
+            devices.append((block, []))
         if found := heading.match(line):
             block = Block(found[1], lines.number)
             devices.append((block, []))

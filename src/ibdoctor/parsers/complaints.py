@@ -8,13 +8,45 @@ src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,31 Attr 0x11:0) bad statu
 import re
 
 from ibdoctor.domain.message import Message, msg
-from ibdoctor.parsers.records import Record, SilentLid, SilentRoute, SmSilent, Unreachable
+from ibdoctor.domain.phrases import clauses
+from ibdoctor.parsers.records import NoAnswer, Record, SmSilent, Unreachable
 
 _TOOL_PATH = re.compile(r"^\S*/(?=\w+: iberror)")  # a tool names itself as it was called
-_SILENT = re.compile(r"\S+\.c:\d+; u?mad \(DR path .*; ([\d,]{1,300}) Attr 0x(\w+):\w+\) bad status")
+_SILENT = re.compile(
+    r"\S+\.c:\d+; u?mad \(DR path .*; ([\d,]{1,300}) Attr 0x(\w+):\w+\) bad status (?!0x)"
+    r"|ibwarn: .*_do_madrpc failed; dport \(DR path .*; ([\d,]{1,300})\)"
+)
 _NO_SM = re.compile(r"sminfo: iberror: failed: query|Query SA failed: |ibwarn: .*No SM/SA found")
 _COUNTER_FAILED = re.compile(r"ibwarn: .*query failed on .*Lid (\d{1,5})")
-_NO_ANSWER = re.compile(r"ibpanic: .*Failed to bind to the SA|vendstat: |smpquery: iberror")
+_LID_FAILED = re.compile(r"ibwarn: .*_do_madrpc failed; dport \(Lid (\d{1,5})")
+_TIMED_OUT = re.compile(r"(?:ibwarn: |\S+\.c:\d+; ).*(?:timed out|timeout after)")
+# The rule that needed the answer says so, or no rule needs it.
+_NOT_NEEDED = re.compile(
+    r"ibpanic: .*Failed to bind to the SA|vendstat: "
+    r"|(?!ibnetdiscover|iblinkinfo|ibqueryerrors|ibstat|perfquery)\w+: iberror"
+)
+_ADVICE = {
+    r"No IB devices found|Failed to get IB devices list|ibwarn: .*[Nn]o (?:IB|InfiniBand) devices": msg(
+        "the host has no RDMA adapter, or its driver is not loaded: see whether lspci shows the card, then "
+        "look at `lsmod | grep mlx` and dmesg"
+    ),
+    r"ibwarn: .*is ib_umad module loaded": msg("the ib_umad module is not loaded: run `modprobe ib_umad`"),
+    r"ibwarn: .*[Cc]an't open (?:\w+ )?UMAD port": msg(
+        "it could not open the adapter: that needs root, the ib_umad module, and a port in InfiniBand mode"
+    ),
+    r"(?i:(?:ibwarn: |\w+: iberror: |-[EW]- ).*\bm_?key\b)": msg(
+        "the fabric wants another M_Key: give the subnet manager's with -y, or in ibdiag.conf"
+    ),
+}
+# The tools' own ways of saying that something is wrong, which no mail or note around a paste would use.
+_ALARMS = re.compile(
+    r"\[\w+ == \d|==\(|\)==>|\bERR [0-9A-F]{4}\b|IB_TIMEOUT|Notice type:\d|num:1(?:28|29|30|31) "
+    r"|GUID:0x|LID range \[|^(?:Physical state|phys state|LnkSta):|Down/ ?(?:Polling|Disabled)"
+    r"|^Errors for |^\[\d+\].*\"[SH]-[0-9a-f]"
+    r"|NVRM: Xid |\b(?:DCGM_FI_DEV|node_infiniband)_\w+\{|/ports/\d+/(?:phys_)?state:"
+    r"|^START_(?:PM_INFO|ERRORS_)"
+    r"|\b(?:SM port is down|Errors during initialization|SUBNET UP|Entering MASTER state)$"
+)
 _FATAL = re.compile(
     r"ibpanic: |\w+: iberror: |ibwarn: .*(?:[Cc]an't open (?:\w+ )?UMAD port|stat of IB device)|Fatal error: "
     r"|discover failed|Failed to open \S+ port|Failed to find port"
@@ -29,21 +61,29 @@ _HOST_FAILED = re.compile(r"(?:pdsh@\S+|clush): (\S+?)(?: \(\d+\))?: (.*)")
 _NODE_INFO = "11"
 
 
+def may_tell_of_a_fault(line: str) -> bool:
+    return bool(_ALARMS.search(line))
+
+
 def read(line: str, number: int, hosts: tuple[str, ...]) -> list[Record | Message] | None:
     """What the line shows: a record, a problem, or nothing that matters. None if it is no complaint."""
     line = _TOOL_PATH.sub("", line)
     if silent := _SILENT.match(line):
-        route = tuple(int(hop) for hop in silent[1].split(",") if hop)
-        return [SilentRoute(route, number)] if silent[2] == _NODE_INFO else []
+        route = tuple(int(hop) for hop in (silent[1] or silent[3]).split(",") if hop)
+        return [NoAnswer(number, route=route if silent[2] in (_NODE_INFO, None) else ())]
     if _NO_SM.match(line):
         return [SmSilent(number)]
-    if failed := _COUNTER_FAILED.match(line):
-        return [SilentLid(int(failed[1]), number)]
+    if failed := _COUNTER_FAILED.match(line) or _LID_FAILED.match(line):
+        return [NoAnswer(number, int(failed[1]))]
+    if _TIMED_OUT.match(line):
+        return [NoAnswer(number)]
     if host := _HOST_FAILED.match(line):
         return [Unreachable(host[1], host[2][:200], number)]
-    if _NO_ANSWER.match(line):
-        return []  # the rule that needed the answer says so
-    if _FATAL.match(line):
+    if _NOT_NEEDED.match(line):
+        return []
+    advice = next((text for pattern, text in _ADVICE.items() if re.match(pattern, line)), None)
+    if advice or _FATAL.match(line):
         what = msg("a tool failed on {host}", host=hosts[0]) if hosts else msg("a tool failed")
-        return [msg("shows that {what}, on line {line}: {said}", what=what, line=number, said=line[:160])]
+        failure = msg("shows that {what}, on line {line}: {said}", what=what, line=number, said=line[:160])
+        return [clauses(failure, advice)]
     return [] if _HARMLESS.match(line) else None

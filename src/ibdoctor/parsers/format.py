@@ -1,5 +1,7 @@
 """What a format declares, and what comes of reading one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from types import MappingProxyType
@@ -7,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ibdoctor.domain.message import Text
 from ibdoctor.parsers.lines import Lines
-from ibdoctor.parsers.records import Record
+from ibdoctor.parsers.records import Events, Links, Record, Remark, Sweep
 
 R = TypeVar("R", bound=Record)
 
@@ -50,3 +52,17 @@ class Dump(NamedTuple):
 
     def batch(self, kind: type[R]) -> tuple[R, ...]:
         return self.batches.get(kind, ())
+
+    def without(self, kind: type) -> Dump:
+        return self._replace(
+            batches=MappingProxyType({k: own for k, own in self.batches.items() if k is not kind})
+        )
+
+    @property
+    def is_evidence(self) -> bool:
+        kinds = [kind for kind in self.batches if not issubclass(kind, Remark | Links | Events)]
+        lists = any(links.nodes or links.rows for links in self.batch(Links))
+        is_answer = (
+            self.format.empty_is_an_answer and (not self.problems or Sweep in self.batches) and not self.stale
+        )
+        return bool(kinds) or lists or is_answer or any(own.events for own in self.batch(Events))

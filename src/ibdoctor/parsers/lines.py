@@ -1,5 +1,6 @@
 """The cursor that parsers pull lines from, and tell what they could not read."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from ibdoctor.parsers.records import Record
 LONGEST = 4000
 MAX_UNREAD_RUN = 100_000
 _MOST_PROBLEMS = 3
+CUT_IN_LAST_LINE = msg("is cut off in its last line")
 
 
 @dataclass
@@ -36,17 +38,20 @@ class Lines:
     ) -> None:
         """`numbers` gives each block's first line, where blocks do not follow each other in the file."""
         self._blocks, self._numbers, self._starts_other = blocks, numbers, starts_other
-        self._text = ""
+        self._text = self._before = ""
         self._offset = self._last_start = self._last_skipped = self._run = 0
         self.number = 0  # of the last line taken
         self.gave_up = False
+        self.is_open = False  # the block in hand is the file's last line, and has no newline
         self.draft = Draft("")
 
     def _has_more(self) -> bool:
         while self._offset == len(self._text):
             if (block := next(self._blocks, None)) is None:
                 return False
-            self._text, self._offset = "\n" + block, 1
+            self.is_open = not block.endswith("\n")
+            self._before = self._text[-(2**16) :] if self.is_open else ""
+            self._text, self._offset = f"\n{block}\n" if self.is_open else "\n" + block, 1
             if self._numbers:
                 self.number = next(self._numbers) - 1
         return True
@@ -63,6 +68,11 @@ class Lines:
 
     def __iter__(self) -> Iterator[str]:
         return self.take()
+
+    @property
+    def may_be_cut(self) -> bool:
+        """The last line taken ends the file, with no newline."""
+        return self.is_open and self._offset == len(self._text)
 
     def put_back(self) -> None:
         """Leaves the last line for whoever reads next."""
@@ -89,7 +99,19 @@ class Lines:
         """True, with the line put back, if something else starts there."""
         if is_other := bool(line.strip()) and self.starts_other(line):
             self.put_back()
+        elif self.is_stump(line):
+            self.damaged(CUT_IN_LAST_LINE)
         return is_other
+
+    def is_stump(self, line: str) -> bool:
+        """The file ends in it, and it is how an earlier line begins."""
+        if not self.may_be_cut:
+            return False
+        shape = re.sub(r"[0-9a-f]*\d[0-9a-f]*", "[0-9a-f]{1,16}", re.escape(line[:200].strip()))
+        earlier = self._before + self._text[max(1, self._last_start - 2**16) : self._last_start]
+        return bool(
+            shape and re.search(rf"\n\s*{shape}", earlier) and not re.search(rf"\n\s*{shape} *\n", earlier)
+        )
 
     def ends_dump(self, line: str) -> bool:
         """Takes a line that a parser has no use for. True if the dump is over."""
@@ -112,6 +134,14 @@ class Lines:
             )
         if text.strip("-=~*") and not self.is_complaint(text) and not text.startswith("#"):
             self.count_unread(text)
+            if not self.is_damaged and complaints.may_tell_of_a_fault(text):
+                self.damaged(
+                    msg(
+                        "has a line that may tell of a fault, and could not be used (line {line}): {said}",
+                        line=self.number,
+                        said=text[:100],
+                    )
+                )
 
     def is_complaint(self, text: str) -> bool:
         """Keeps what a tool printed on standard error, if this is that."""

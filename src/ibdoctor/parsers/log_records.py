@@ -32,8 +32,11 @@ class Cause(str, Enum):
     LID_TIMEOUT = "lid timeout"
     LINK_TRAP = "link trap"
     BAD_KEY = "bad key"
+    BAD_M_KEY = "bad m_key"
     DUPLICATE_GUID = "duplicate guid"
     ROUTING_FALLBACK = "routing fallback"
+    UNKNOWN_ENGINE = "unknown engine"
+    NOT_ROUTED = "not routed"
     NO_ROUTE = "no route"
     MULTICAST = "multicast"
     FOREIGN_SM = "foreign sm"
@@ -71,6 +74,7 @@ class LogErrorRecord(NamedTuple):
     last: LogTime
     line: int  # of the last
     entries: int
+    engine: str | None = None  # the routing engine that failed
 
 
 class SmLog(NamedTuple):
@@ -81,3 +85,6 @@ class SmLog(NamedTuple):
     last_state: str | None
     last_engine: str | None
     last_sweep: LogTime | None
+    last_start: LogTime | None
+    last_routed: LogTime | None
+    is_dated: bool  # else each entry counts as a second after the one before

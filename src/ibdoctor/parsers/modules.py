@@ -16,8 +16,10 @@ def temperature(text: str | None, limit: str | None = None) -> Reading | None:
 
 def power(side: str, lane: str, text: str, low: str | None, high: str | None) -> list[LanePower]:
     """One lane's optical power, as '1.2 mW, 0.8 dBm' or as dBm alone; empty if it is unknown."""
-    dbm = values.number(text)
-    if "mW" in text:
+    dbm = _signed(values.number(text))
+    if wrapped := re.search(r"inf mW, *(\d{5})\b", text):
+        dbm = _signed(float(wrapped[1]))
+    elif "mW" in text:
         dbm = round(10 * math.log10(dbm), 2) if dbm and dbm > 0 else None
     if dbm is None or not -45 < dbm < 15:
         return []
@@ -28,8 +30,13 @@ def power(side: str, lane: str, text: str, low: str | None, high: str | None) ->
 
 
 def _power_limit(text: str | None) -> float | None:
-    dbm = values.number(text)
+    dbm = _signed(values.number(text))
     return dbm if dbm and -45 < dbm < 15 else None
+
+
+def _signed(dbm: float | None) -> float | None:
+    """ibdiagnet prints whole dBm as an unsigned 16-bit number."""
+    return dbm - 2**16 if dbm and dbm >= 2**15 else dbm
 
 
 def length(text: str | None) -> str | None:

@@ -76,16 +76,26 @@ class PlanRow(NamedTuple):
 
 
 def parse_csv(text: str, file: str) -> list[PlanRow]:
-    tables = []
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
-            tables.append([(reader.line_num, list[object](row)) for row in reader])
+            table = [(reader.line_num, list[object](row)) for row in reader]
         except csv.Error as error:
             raise IbdoctorError(f"{file} row {reader.line_num}: {error}") from None
-        if rows := _read_table(tables.pop(), file):
+        if any(_columns(header, file, line) for line, header in table[:50]):
+            _check_quotes(table, delimiter, file)
+        if rows := _read_table(table, file):
             return rows
     raise _no_header(file)
+
+
+def _check_quotes(table: list[tuple[int, Row]], delimiter: str, file: str) -> None:
+    """A note may run over several lines, but not over one that is a row of the table."""
+    start = 1
+    for end, row in table:
+        if any(line.count(delimiter) >= 3 for cell in row for line in str(cell).split("\n")[1:]):
+            raise IbdoctorError(f"{file} row {start}: a quote is not closed, and takes in the rows after it")
+        start = end + 1
 
 
 def parse_xlsx(data: bytes, file: str) -> list[PlanRow]:
@@ -107,7 +117,9 @@ def parse_xlsx(data: bytes, file: str) -> list[PlanRow]:
                         if any(row)
                     ]
                 )
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+    except (IbdoctorError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
         raise IbdoctorError(f"{file} is not a readable xlsx workbook: {error}") from None
     if planned := [row for sheet in sheets for row in _read_table(sheet, file)]:
         return planned

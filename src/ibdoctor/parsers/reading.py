@@ -1,6 +1,9 @@
 """Everything that the given paths hold, as dumps."""
 
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +13,21 @@ from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.split import split
 from ibdoctor.sources.files import Progress, read_paths
 
+_TOOL = r"(?i)ib(?:netdiscover|linkinfo|queryerrors|stat|v_devinfo)|perfquery|sminfo|opensm|db_csv|mlxlink"
+
+
+class Unread(Enum):
+    EMPTY = auto()
+    BINARY = auto()
+    OTHER = auto()
+
 
 class Material(NamedTuple):
     origin: str
     dumps: tuple[Dump, ...]
-    unrecognised: frozenset[str]  # files that lay beside the dumps
+    unread: Mapping[str, Unread]  # files that lay beside the dumps
     problems: tuple[Text, ...]  # of whole files
+    notes: tuple[Text, ...]
 
 
 def file_problem(file: str, problem: Text) -> Message:
@@ -24,17 +36,56 @@ def file_problem(file: str, problem: Text) -> Message:
 
 def read_material(paths: Sequence[Path], progress: Progress, prefix: str = "") -> Material:
     dumps: list[Dump] = []
-    unrecognised, problems = set(), []
+    unread, problems, notes = {}, [], []
     for source in read_paths(paths, progress):
         name = prefix + source.name
         found = split(source.blocks, name) if source.blocks else []
         dumps += [dump._replace(is_damaged=True) for dump in found] if source.damage else found
+        notes += [file_problem(name, remark) for remark in source.remarks if found]
         if source.damage:
             problems.append(file_problem(name, source.damage))
         elif not found and source.named_by_user:
-            problems.append(
-                file_problem(name, msg("is empty or unrecognised") if source.blocks else msg("is binary"))
+            what = (
+                msg("is empty")
+                if source.is_empty
+                else msg("is unrecognised")
+                if source.blocks
+                else msg("is binary")
             )
+            problems.append(file_problem(name, what))
         elif not found:
-            unrecognised.add(name)
-    return Material(str(listing(map(str, paths))), tuple(dumps), frozenset(unrecognised), tuple(problems))
+            unread[name] = (
+                Unread.EMPTY if source.is_empty else Unread.OTHER if source.blocks else Unread.BINARY
+            )
+    return Material(str(listing(map(str, paths))), tuple(dumps), unread, tuple(problems), tuple(notes))
+
+
+def on_unread_files(material: Material) -> tuple[list[Text], list[Text]]:
+    """All the problems and notes of whole files.
+
+    One that is named after a tool should have had its output.
+    """
+    problems, notes = list(material.problems), list(material.notes)
+    read = {dump.file for dump in material.dumps}
+    left_out: dict[bool, list[str]] = {True: [], False: []}
+    for file, kind in sorted(material.unread.items()):
+        name = posixpath.basename(file)
+        is_awaited = re.search(_TOOL, name) and not re.search(
+            r"err(?:ors?)?$|\.(?:png|jpg|pdf|conf)$", name.replace("ibqueryerrors", "")
+        )
+        is_rotated = any(f"{file}{end}" in read for end in (".1", ".1.gz", ".0", ".old"))
+        if is_awaited and kind is Unread.EMPTY and not is_rotated:
+            problems.append(file_problem(file, msg("is empty: the tool failed, or the file was lost")))
+        elif is_awaited and kind is Unread.BINARY:
+            problems.append(
+                file_problem(file, msg("is binary, or packed in a way that ibdoctor cannot open"))
+            )
+        else:
+            left_out[kind is Unread.EMPTY].append(file)
+    notes += [msg("empty, and left out: {files}", files=listing(left_out[True]))] if left_out[True] else []
+    notes += (
+        [msg("not recognised, and left out: {files}", files=listing(left_out[False]))]
+        if left_out[False]
+        else []
+    )
+    return problems, notes

@@ -248,18 +248,12 @@ class Events(NamedTuple):
     is_capped: bool  # it prints only the first few of each kind
 
 
-class SilentRoute(NamedTuple):
-    """Discovery had no answer from the end of this directed route."""
+class NoAnswer(NamedTuple):
+    """A query timed out: at a LID, at the end of a directed route, or the line does not say where."""
 
-    route: tuple[int, ...]
     line: int
-
-
-class SilentLid(NamedTuple):
-    """A counter query had no answer."""
-
-    lid: int
-    line: int
+    lid: int | None = None
+    route: tuple[int, ...] = ()
 
 
 class Unreachable(NamedTuple):
@@ -280,7 +274,7 @@ class HostPortRecord(NamedTuple):
     phys: Phys | None = None
     rate: Rate | None = None
     gbps: float | None = None
-    ethernet: bool | None = None
+    ethernet: bool | None = None  # None if the source does not say
 
 
 class PcieRecord(NamedTuple):
@@ -293,6 +287,7 @@ class PcieRecord(NamedTuple):
     lanes: int | None = None
     max_lanes: int | None = None
     product: str = ""
+    serial: str | None = None
 
 
 class GpuRecord(NamedTuple):
@@ -338,7 +333,7 @@ class Manifest(NamedTuple):
 
 
 # Those that only say something about other records.
-Remark = Taken | Sweep | SmList | SilentRoute | SilentLid | Job | Manifest
+Remark = Taken | Sweep | SmList | NoAnswer | Job | Manifest
 HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord
 PortReading = CounterRecord | CounterTable | BerRecord | CableRecord
 Record = (

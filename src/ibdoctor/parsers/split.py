@@ -14,8 +14,8 @@ from ibdoctor.domain.message import msg
 from ibdoctor.domain.names import expand_hosts
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Dump, Format
-from ibdoctor.parsers.lines import LONGEST, Draft, Lines
-from ibdoctor.parsers.records import Record, Taken, Unreachable
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, LONGEST, Draft, Lines
+from ibdoctor.parsers.records import DriverRecord, Record, Taken, Unreachable
 from ibdoctor.parsers.registry import all_formats, recognise
 
 MAX_DOCUMENT = 2**30
@@ -52,6 +52,7 @@ class _Context:
     time: datetime | None = None
     ibdiagnet_header: int | None = None
     awaits_footer: bool = False
+    awaits_driver: str = ""  # the host whose sample has begun; its driver comes last
 
 
 def split(
@@ -70,6 +71,8 @@ def split(
             lines.put_back()
             dumps += _split_by_host(lines, file)
         elif not _read_context(line, lines, context):
+            if lines.is_stump(line):
+                lines.damaged(CUT_IN_LAST_LINE)
             lines.pass_over(line.strip())
             since_header = lines.number - (context.ibdiagnet_header or lines.number)
             if not dumps and since_header > _IBDIAGNET_HEADER_LINES:
@@ -80,6 +83,14 @@ def split(
         return [Dump(_IBDIAGNET_OTHER, file, 1, time=context.time, from_ibdiagnet=True)]
     if context.awaits_footer and not dumps[-1].problems:
         cut_off = msg('is cut off: it has no "File closed at" line')
+        dumps[-1] = dumps[-1]._replace(is_damaged=True, problems=(cut_off,))
+    if (
+        dumps
+        and dumps[-1].hosts == (context.awaits_driver,)
+        and not dumps[-1].batch(DriverRecord)
+        and not dumps[-1].problems
+    ):
+        cut_off = msg("is cut off in the sample of {host}", host=context.awaits_driver)
         dumps[-1] = dumps[-1]._replace(is_damaged=True, problems=(cut_off,))
     rest = _finish(_COMPLAINTS, loose, file, _Context(hosts))
     if not dumps:
@@ -184,7 +195,13 @@ def _has_host_prefix(line: str) -> bool:
     found = _HOST_PREFIX.match(line)
     rest = found[2] if found else ""
     return bool(
-        rest and (recognise(rest) or _JSON.match(rest) or rest.startswith((_IBDIAGNET_HEADER, "ibpanic: ")))
+        rest
+        and (
+            recognise(rest)
+            or _JSON.match(rest)
+            or _DATE.match(rest)
+            or rest.startswith((_IBDIAGNET_HEADER, "ibpanic: ", "No IB devices"))
+        )
     )
 
 
@@ -197,8 +214,11 @@ def _read_context(line: str, lines: Lines, context: _Context) -> bool:
         context.time = values.timestamp(line)
     elif sample := _SAMPLE.match(line):
         context.hosts, context.time = (sample[1],), values.timestamp(sample[2])
+        context.awaits_driver = "" if sample[3] else sample[1]
         if sample[3]:
             lines.draft.records.append(Unreachable(sample[1], sample[3], lines.number))
+    elif line.startswith("# ibdoctor end of sample"):
+        context.awaits_driver = ""
     elif line.startswith("# ibdoctor command "):
         context.command = line.removeprefix("# ibdoctor command ")
     elif line.startswith(_IBDIAGNET_HEADER):
@@ -221,7 +241,8 @@ def _split_by_host(lines: Lines, file: str) -> list[Dump]:
     """pdsh and clush interleave hosts. A prefix counts as a host once it has begun a known format."""
 
     def split_own(own: dict[int, str], hosts: tuple[str, ...] = ()) -> list[Dump]:
-        return split((f"{line}\n" for line in own.values()), file, hosts, iter(own))
+        blocks = (line if n == lines.number and lines.may_be_cut else f"{line}\n" for n, line in own.items())
+        return split(blocks, file, hosts, iter(own))
 
     by_host: dict[str, dict[int, str]] = defaultdict(dict)
     rest = {}
@@ -231,6 +252,8 @@ def _split_by_host(lines: Lines, file: str) -> list[Dump]:
             by_host[found[1]][lines.number] = found[2]
         elif not (found and found[2].strip() in ("", "#")):
             rest[lines.number] = line
+        if lines.is_stump(line[:LONGEST]) and not (found and found[1] in by_host):
+            lines.damaged(CUT_IN_LAST_LINE)
     dumps = [dump for host, own in by_host.items() for dump in split_own(own, expand_hosts(host))]
     others = split_own(rest)
     stray = [

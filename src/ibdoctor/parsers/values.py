@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 
 from ibdoctor.domain.ber import FEC_CODES, NO_ERRORS_BELOW
 from ibdoctor.domain.rates import Rate, Speed, parse_phys, parse_rate, parse_state
+from ibdoctor.domain.xids import XIDS
 from ibdoctor.parsers.records import Role, Status
 
 _MONTH_NAMES = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
@@ -58,6 +60,26 @@ def ber(text: str | None) -> float | None:
     if value is None or not 0 <= value < 1:
         return None
     return 0.0 if value < NO_ERRORS_BELOW else value
+
+
+def is_ethernet(link_layer: str) -> bool | None:
+    return {"Ethernet": True, "InfiniBand": False, "IB": False}.get(link_layer)
+
+
+def may_be_cut_short(name: str, value: str, others: Iterable[str]) -> bool:
+    """For a file's last value, with no newline after it: it is how the same field begins elsewhere."""
+    is_half_a_version = name.endswith("fw_ver") and not re.fullmatch(r"\d+\.\d+\.\d{4}|\d\.\d+\.\d{3}", value)
+    begins_another = any(other.startswith(value) and other != value for other in others) and value != "0"
+    is_half_an_xid = (
+        name.endswith("XID_ERRORS") and value != "0" and integer(value) not in XIDS and len(value) < 3
+    )
+    return (
+        not value
+        or is_half_a_version
+        or is_half_an_xid
+        or begins_another
+        or (name.endswith("link_width") and value in "13")
+    )
 
 
 def given(text: str | None) -> str | None:

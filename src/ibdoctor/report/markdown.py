@@ -25,7 +25,7 @@ def _text(text: Text) -> str:
 
 def render(report: Report) -> str:
     lines = [f"# {say(verdict.WORDS[report.status]).upper()}: {say(verdict.headline(report))}", ""]
-    lines += [_text(verdict.labelled(msg("Fabric"), verdict.captured(report))), ""]
+    lines += [_text(verdict.labelled(msg("Input"), verdict.captured(report))), ""]
     lines += [f"- {_text(line)}" for line in verdict.shape(report)]
     lines += ["", "| {} | {} | |".format(say(msg("Acceptance check")), say(msg("Result"))), "|---|---|---|"]
     lines += [
@@ -55,6 +55,7 @@ def _finding(entry: Entry, number: int) -> list[str]:
         verdict.EXPECTED: entry.expected,
         verdict.EXPLAINS: listing((symptom.title for symptom in entry.symptoms), 5),
         verdict.AFFECTS: listing(entry.affected),
+        msg("Drain"): verdict.no_drain(entry),
         verdict.EVIDENCE: verdict.evidence_text(entry),
     }
     drain, verify = say(msg("Drain first")), say(msg("Verify"))

@@ -31,8 +31,9 @@ def screen_of(report: Report, everything: bool = False) -> Screen:
     screen.add(verdict.captured(report))
     for line in verdict.shape(report):
         screen.add(line, "  ")
-    screen.heading(msg("Acceptance checks"))
-    for question, answer, detail in report.acceptance:
+    if report.has_infiniband:
+        screen.heading(msg("Acceptance checks"))
+    for question, answer, detail in report.acceptance if report.has_infiniband else ():
         word = say(answer.value).upper() if answer is Answer.FAILED else answer.value
         lead = Styled(f"  {padded(word, 16)}", STYLES.get(answer.name.lower(), "yellow"))
         screen.add(Styled.assemble(say(question), (f" ({say(detail)})" if detail else "", "dim")), lead)
@@ -82,6 +83,7 @@ def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) ->
     field(msg("Next"), *entry.actions[: None if everything else 1], then=msg("Then"))
     if entry.drain:
         screen.command(entry.drain, "    " + padded(msg("Drain"), 10))
+    field("" if entry.drain else msg("Drain"), verdict.no_drain(entry))
     # A whole class is more often a design than a fault, so its config line is worth the space.
     if entry.accept and (everything or len(entry.ends) > 4):
         field(msg("If meant"), *entry.accept.split("\n"))

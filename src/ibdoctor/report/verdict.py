@@ -45,6 +45,12 @@ def headline(report: Report) -> Message:
         return msg("{faults} to fix", faults=listing(parts))
     if report.problems:
         return msg("no fault found, but that is no pass: evidence is missing")
+    if not report.has_infiniband:
+        what = gpu_count(report.summary.gpus.total) if report.summary.gpus else msg("the host data")
+        return msg(
+            "no fault found in {what}. The input has no InfiniBand evidence, so no fabric was checked",
+            what=what,
+        )
     ran = sum(check.status != "skipped" for check in report.checks)
     return msg("no fault found by the {n} of {all} rules that had evidence", n=ran, all=len(report.checks))
 
@@ -154,6 +160,10 @@ def aside(text: Text, remark: Text | None) -> Text:
 
 def labelled(name: Text, facts: Text) -> Message:
     return msg("{name}: {facts}", name=name, facts=facts)
+
+
+def no_drain(entry: Entry) -> Text:
+    return entry.undrained and msg("could not tell what Slurm calls {hosts}", hosts=entry.undrained)
 
 
 def end_text(end: End) -> Text:

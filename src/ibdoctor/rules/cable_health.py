@@ -10,6 +10,7 @@ from ibdoctor.rules.kit.repairs import RESEAT
 from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
 from ibdoctor.view.rule import Area, Description
 
+_DARK = -40  # dBm, the lowest that a module reports
 _CLEAN = msg("Clean the optical ends and check the fibre for tight bends")
 
 
@@ -54,7 +55,12 @@ def _problems(port: Port, module: CableRecord, hottest: float) -> list[Problem]:
         return problems
     for side in ("RX", "TX"):
         lanes = [lane for lane in module.power if lane.side == side]
-        bad = [lane for lane in lanes if _is_outside(lane.dbm)]
+        # No link runs in the dark: a module that says so of every lane has no reading.
+        bad = (
+            [lane for lane in lanes if _is_outside(lane.dbm)]
+            if any(own.dbm.value > _DARK for own in lanes)
+            else []
+        )
         # A link that uses two of a module's four lanes leaves the others dark.
         if bad and len(lanes) - len(bad) < (port.rate.lanes if port.rate else 4):
             what = msg(

@@ -64,5 +64,6 @@ RULE = Rule(
         "ibdoctor scan --hosts NODESET",
     ),
     judge,
+    settings=["drivers.versions"],
     acceptance=(Question.VERSIONS, Bearing.NEEDED),
 )

@@ -34,7 +34,7 @@ def _same_lid(case: Case) -> list[Fault]:
             node = owner.node if isinstance(owner, Port) else owner
             ports = [owner] if isinstance(owner, Port) else node.linked
             if node.any_guid and any(port.peer and not waiting_state(port) for port in ports):
-                device = node if ports[0].is_plane else owner
+                device = node if ports[0].is_plane else ports[0].guid or owner
                 subnets[owner.subnet].setdefault(
                     node.chassis if node.chassis and not node.module else device, owner
                 )

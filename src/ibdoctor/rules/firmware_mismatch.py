@@ -29,7 +29,7 @@ def judge(case: Case) -> Verdict:
         models[node.device_id or device_ids.get(node.psid or ""), node.psid][node.firmware or ""].append(node)
     faults, judged = [], 0
     for (device_id, psid), groups in models.items():
-        approved = _approved(next(iter(groups.values()))[0], case.config.firmware)
+        approved = _approved(device_id, psid, case.config.firmware)
         size = sum(map(len, groups.values()))
         judged += size if approved or size > 1 else 0
         if fault := _fault(device_id, psid, groups, approved):
@@ -49,9 +49,9 @@ def judge(case: Case) -> Verdict:
     )
 
 
-def _approved(node: Node, entries: tuple[Firmware, ...]) -> tuple[str, ...]:
-    fits = [e for e in entries if e.psid in (None, node.psid) and e.device_id in (None, node.device_id)]
-    return max(fits, key=lambda entry: entry.psid is not None).versions if fits else ()
+def _approved(device_id: int | None, psid: str | None, entries: tuple[Firmware, ...]) -> tuple[str, ...]:
+    fits = [e for e in entries if e.psid in (None, psid) and e.device_id in (None, device_id)]
+    return max(reversed(fits), key=lambda entry: entry.psid is not None).versions if fits else ()
 
 
 def _fault(
@@ -110,6 +110,7 @@ RULE = Rule(
         msg("Bring the group to one version. That is cheap before hand-over and painful after it."),
     ),
     judge,
+    settings=["firmware"],
     acceptance=(Question.VERSIONS, Bearing.NEEDED),
     events=Events("FW_VERSION |FW_CHECK", "FW_VERSION |FW_CHECK"),
 )

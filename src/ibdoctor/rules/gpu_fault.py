@@ -1,10 +1,10 @@
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.domain.phrases import clauses, listing
-from ibdoctor.domain.xids import UNKNOWN_XID, XIDS, Blame
+from ibdoctor.domain.xids import FOLLOWS_ANOTHER, UNKNOWN_XID, XIDS, Blame
 from ibdoctor.model.devices import Host, Where
 from ibdoctor.parsers.records import GpuRecord
 from ibdoctor.result import Severity
@@ -23,12 +23,19 @@ _WATCH = msg("Nothing to do unless there are more")
 _HOT = Problem(
     "warning", msg("thermal throttling"), msg("Check the host's fans, airflow and inlet temperature")
 )
+_BRAKED = Problem("warning", msg("power-brake throttling"), msg("Check the host's power supplies and feeds"))
+_SLOWED = Problem("warning", msg("a hardware slowdown"), msg("Check the host's cooling and power supplies"))
+# The bits of the clock event mask that are faults. Idling and the power cap are not.
+_CLOCK_EVENTS = {0x20: _HOT, 0x40: _HOT, 0x80: _BRAKED, 0x8: _SLOWED}
+_CLOCK_MASKS = ("CLOCKS_EVENT_REASONS", "CLOCK_THROTTLE_REASONS")
+_HEALTH, _WARNS, _FAILS = "GPU_HEALTH_STATUS", 10, 20
 _XID_BLAME: dict[Blame, tuple[Severity, Message]] = {
     Blame.HARDWARE: ("critical", _DIAGNOSE),
     Blame.EITHER: (
         "warning",
         msg("Read the kernel log around the XID; if it recurs with other jobs, run `dcgmi diag -r 3`"),
     ),
+    Blame.NOTHING: ("info", _WATCH),
     Blame.APPLICATION: (
         "info",
         msg("Tell the job's owner: this is an application error, not a hardware fault"),
@@ -46,8 +53,10 @@ _FLAGS = {
     "RETIRED_SBE": Problem("info", msg("pages retired after single-bit errors"), _WATCH),
     "CLOCK_EVENTS_COUNT:hw_thermal": _HOT,
     "CLOCK_EVENTS_COUNT:sw_thermal": _HOT,
-    "CLOCK_EVENTS_COUNT:hw_power_brake": Problem(
-        "warning", msg("power-brake throttling"), msg("Check the host's power supplies and feeds")
+    "CLOCK_EVENTS_COUNT:hw_power_brake": _BRAKED,
+    "CLOCK_EVENTS_COUNT:hw_slowdown": _SLOWED,
+    "ROW_REMAP_PENDING": Problem(
+        "warning", msg("a memory row waiting to be remapped"), msg("Reset the GPU when its job ends")
     ),
 }
 _GROWING = {
@@ -73,7 +82,7 @@ def judge(case: Case) -> Verdict:
         for gpu, samples in sorted(host.gpus.items())
     ]
     faults = [fault for gpu in gpus if (fault := _fault(*gpu))]
-    telling = ("XID_ERRORS", *_FLAGS, *_GROWING)
+    telling = ("XID_ERRORS", _HEALTH, *_CLOCK_MASKS, *_FLAGS, *_GROWING)
     judged = sum(any(record.metric.startswith(telling) for record, _ in samples) for *_, samples in gpus)
     if not judged:
         return Skipped(msg("the GPU metrics include no XID, memory or PCIe errors"), (), 0, len(gpus))
@@ -92,38 +101,55 @@ def _xid(record: GpuRecord) -> int:
     )
 
 
-def _problem(first: GpuRecord, last: GpuRecord) -> Problem | None:
-    grew = last.value - first.value
-    if code := _xid(last):
+def _xids(samples: _Samples) -> Iterator[tuple[Problem, Where]]:
+    """Of every sample: the plain metric holds only the latest code, which is often just the aftermath."""
+    codes = {code: where for record, where in samples if (code := _xid(record))}
+    for code in sorted(codes, key=lambda code: code in FOLLOWS_ANOTHER):
         xid = XIDS.get(code, UNKNOWN_XID)
         severity, step = _XID_BLAME[xid.blames]
-        return Problem(severity, msg("XID {code} ({meaning})", code=code, meaning=xid.meaning), step)
+        yield (
+            Problem(
+                severity, msg("XID {code} ({meaning})", code=code, meaning=xid.meaning), xid.step or step
+            ),
+            codes[code],
+        )
+
+
+def _problems(first: GpuRecord, last: GpuRecord) -> list[Problem]:
+    grew = last.value - first.value
+    if last.metric in _CLOCK_MASKS:
+        return [problem for bit, problem in _CLOCK_EVENTS.items() if int(last.value) & bit]
+    if last.metric.startswith(_HEALTH) and last.value >= _WARNS:
+        watch = last.metric.partition(":")[2]
+        if last.value >= _FAILS:
+            return [Problem("critical", msg("a failed health check ({watch})", watch=watch), _DIAGNOSE)]
+        step = msg("Run `dcgmi health -c` on the host for the details")
+        return [Problem("warning", msg("a health warning ({watch})", watch=watch), step)]
     if (flag := _FLAGS.get(last.metric)) and last.value:
-        return flag._replace(severity=worst(flag.severity, "warning")) if grew > 0 else flag
+        return [flag._replace(severity=worst(flag.severity, "warning")) if grew > 0 else flag]
     enough, problem = _GROWING.get(last.metric, (0, None))
-    return problem if grew >= enough else None
+    return [problem] if problem and grew >= enough else []
 
 
 def _fault(host: Host, gpu: str, samples: _Samples) -> Fault | None:
     series = defaultdict(list)
     for record, where in sorted(samples, key=lambda pair: pair[0].time.timestamp() if pair[0].time else 0):
         series[record.metric].append((record, where))
-    found = {
-        problem.what: (problem, own[-1][1])
-        for own in series.values()
-        if (problem := _problem(own[0][0], own[-1][0]))
-    }
+    xids = list(_xids(samples))
+    others = (
+        (problem, own[-1][1]) for own in series.values() for problem in _problems(own[0][0], own[-1][0])
+    )
+    found = {problem.what: (problem, where) for problem, where in (*xids, *others)}
     if not found:
         return None
     problems = sorted((problem for problem, _ in found.values()), key=lambda problem: RANK[problem.severity])
-    has_xid = any(_xid(own[-1][0]) for own in series.values())
     return Fault(
         problems[0].severity,
         msg("GPU {gpu} in {host} has {problem}", gpu=gpu, host=host, problem=problems[0].what),
         [host],
         clauses(
             listing((problem.what for problem in problems), 8),
-            msg("the exporter keeps showing an XID after the GPU has recovered") if has_xid else None,
+            msg("the exporter keeps showing an XID after the GPU has recovered") if xids else None,
         ),
         msg("no errors"),
         [where for _, where in found.values()],
@@ -140,9 +166,11 @@ RULE = Rule(
         msg("A sick GPU stalls a whole collective job, and is easily taken for a slow network."),
         msg("dcgm-exporter's metrics, from Prometheus or a saved page."),
         msg(
-            "Hardware XIDs, double-bit errors and failed row remaps are critical. Growing PCIe replays, "
-            "thermal and power-brake throttling, retired pages and unclear XIDs are warnings. Application "
-            "XIDs are `info`. Ordinary power capping is normal."
+            "The worst XID in any sample counts. Hardware XIDs, double-bit errors, failed row remaps and "
+            "failed "
+            "health checks are critical. Growing PCIe replays, hardware, thermal and power-brake slowdowns, "
+            "pending remaps, retired pages, health warnings and unclear XIDs are warnings. Application XIDs "
+            "are `info`. Ordinary power capping is normal."
         ),
         msg("Drain the host, reset the GPU and run `dcgmi diag`."),
         "dcgmi diag -r 3",

@@ -25,7 +25,9 @@ def _ibdiagnet(case: Case) -> Text | None:
 
 def judge(case: Case) -> Verdict:
     events = case.fabric.events or ()
-    return Judged([_fault(event) for event in events if not _is_noise(event)], len(events), len(events))
+    return Judged(
+        [_fault(event) for event in events if not _is_noise(event)], max(1, len(events)), max(1, len(events))
+    )
 
 
 def _is_noise(event: PlacedEvent) -> bool:

@@ -5,7 +5,7 @@ from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.growth import FEWEST_EVENTS, steady_windows
 from ibdoctor.config import Ber
 from ibdoctor.domain.ber import KIND_NAMES, Limits, Measure
-from ibdoctor.domain.counters import SYMBOL, amount, is_saturated
+from ibdoctor.domain.counters import SYMBOL, amount
 from ibdoctor.domain.message import Message, joined, msg
 from ibdoctor.domain.phrases import duration, within
 from ibdoctor.model.devices import Port, Where
@@ -48,7 +48,7 @@ def judge(case: Case) -> Verdict:
                 estimate=note,
             )
         )
-    stuck = {port.ends[0] for port in fabric.counted if is_saturated(SYMBOL, port.total(SYMBOL))}
+    stuck = {port.ends[0] for port in fabric.counted if port.is_saturated(SYMBOL)}
     judged = min(len(rates), coverage.window_ports) - len(stuck - read)
     return Judged(faults, max(judged, len(faults)), total, note)
 
@@ -145,8 +145,10 @@ RULE = Rule(
         msg(
             "NVIDIA's 2023 field limits by chip, speed, FEC and medium; where one of those is unknown, the "
             "most lenient row that fits. Links before EDR use 1e-12. Effective and symbol BER are critical "
-            "over the limit and a warning over half of it; raw BER is a warning and `info`. XDR has no "
-            "published limits, so it only ever warns, at 1e-11 effective and 1e-12 symbol. `[ber]` overrides "
+            "over the limit and a warning over half of it; raw BER is a warning and `info`. XDR and "
+            "RS(546,516) have no "
+            "published limits, so they only ever warn, at 1e-11 effective and 1e-12 symbol. `[ber]` "
+            "overrides "
             "each. An estimate needs 3 errors."
         ),
         msg("Clean and reseat both ends, cross-test, then replace the cable."),

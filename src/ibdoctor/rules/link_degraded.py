@@ -27,7 +27,12 @@ from ibdoctor.view.rule import Area, Description
 
 def judge(case: Case) -> Verdict:
     fabric = case.fabric
-    cables = [port for port in fabric.cables if port.peer or not port.node.is_virtual]
+    cables = [
+        port
+        for port in fabric.cables
+        if port.peer
+        or not (port.node.is_virtual or (port.rate and port.may_be_ethernet and port.rate.lanes < 4))
+    ]
     rated = [port for port in cables if port.rate]
     totals = {port: gbps for port in cables if not port.rate and (gbps := _host_total(port))}
     if not rated and not totals:
@@ -156,13 +161,15 @@ def _slow_totals(totals: dict[Port, float], case: Case) -> list[Fault]:
     faults = []
     for port, gbps in totals.items():
         role = by_role[port.node.device_id, port.node.device]
-        alike = role if role.total() > 2 else by_model[port.node.device_id]
+        # An older or an Ethernet card beside it is no measure, so of unknown ones only its twins count.
+        is_known = port.node.device_id and not port.may_be_ethernet
+        alike = by_model[port.node.device_id] if is_known and role.total() <= 2 else role
         usual = max(alike, key=lambda total: (alike[total], total))
         stated = configured(port, case.config.links)
         if stated:
             usual = stated.nominal
         # Two equally slow cards in one host are more likely its storage pair than two faults.
-        if usual > gbps and (stated or alike is role or alike[gbps] == 1):
+        if usual > gbps and (stated or role.total() > 2 or (is_known and alike[gbps] == 1)):
             faults.append(
                 Fault(
                     "critical" if stated or 2 * gbps < usual else "warning",
@@ -198,8 +205,9 @@ RULE = Rule(
         "ibdoctor scan --quick",
     ),
     judge,
+    settings=["links"],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.SLOW_LINK,
     precedence=80,
     acceptance=(Question.LINKS, Bearing.NEEDED),
-    events=Events("SPEED|WIDTH", "SPEED|WIDTH"),
+    events=Events("SPEED|WIDTH|LINK_RATE", "SPEED|WIDTH"),
 )

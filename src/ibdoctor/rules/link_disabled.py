@@ -48,6 +48,11 @@ def _fault(port: Port, case: Case) -> Fault:
             *CABLE,
         ]
     spare = not port.node.is_switch and case.states.card_has_other_link(port)
+    if case.states.may_be_idle_ethernet(port) and not peer:
+        spare, actions = (
+            True,
+            [msg("Nothing to do if it is an Ethernet port with no cable; ibstat shows its link layer")],
+        )
     return Fault(
         "critical" if peer else "info" if spare else "warning",
         msg("{port} is disabled, which cuts its link to {peer}", port=port, peer=peer)

@@ -1,32 +1,43 @@
-from ibdoctor.analysis.case import Case
+from collections import Counter
+
+from ibdoctor.analysis.case import OTHER_DUMP, Case
 from ibdoctor.analysis.rails import ShortHost
 from ibdoctor.analysis.rates import configured
 from ibdoctor.analysis.states import is_unsplit_half, states
+from ibdoctor.config import stated_for
 from ibdoctor.domain import phrases
 from ibdoctor.domain.counters import DOWNED
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import cable, clauses, listing
 from ibdoctor.domain.rates import Phys, State
-from ibdoctor.model.devices import Port, Subject, Where
+from ibdoctor.model.devices import Port, Subject, Where, host_of
 from ibdoctor.model.snapshot import LinkChange
 from ibdoctor.parsers.log_records import Change
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit import needs
-from ibdoctor.rules.kit.fault import Fault, between, toml
+from ibdoctor.rules.kit.fault import Crowd, Fault, between, toml
 from ibdoctor.rules.kit.keys import At, Only, Part, Released
 from ibdoctor.rules.kit.repairs import CABLE, LED_OFF, link_steps
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import LAST, Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
 from ibdoctor.view.rule import Area, Description
 
 _CHECK_POWER = msg(
     "Check that the device at the far end has power and that the cable is plugged in at both ends"
 )
+_LISTED = msg("the config lists this port")
 _AFTER_WRONG_CABLES = 70  # a wrong cable leaves its right port empty, which is no second fault
 
 
 def judge(case: Case) -> Verdict:
     faults = _gone_cables(case) + _short_hosts(case)
-    if not faults and not (case.baseline and case.is_whole) and (lack := needs.port_states(case)):
+    faults += _listed_ports(case, faults)
+    has_counts = case.is_whole and any(design.adapters is not None for design in case.config.hosts)
+    if (
+        not faults
+        and not (case.baseline and case.is_whole)
+        and not has_counts
+        and (lack := needs.port_states(case))
+    ):
         return Skipped(lack)
     named = {port for fault in faults for port in fault.ports}
     changes = _last_changes(case)
@@ -40,9 +51,9 @@ def judge(case: Case) -> Verdict:
             faults.append(_down(sign[0], (port,), msg("a link: {sign}", sign=sign[1]), [port.where]))
         else:
             unused.append(port)
-    faults += _left_the_fabric(changes, case)
+    faults += _below_the_config(case, faults) + _left_the_fabric(changes, case)
     faults += [_unused(unused)] if unused else []
-    judged = len(case.states.known) or len(case.earlier_cables)
+    judged = len(case.states.known) or len(case.earlier_cables) or len(case.fabric.links)
     return Judged(faults, judged, judged)
 
 
@@ -82,8 +93,72 @@ def _gone_cables(case: Case) -> list[Fault]:
             continue
         if case.is_whole or any(end.state is State.DOWN for end in here):
             ends = (here[0], peer if here[0] == port else port)
+            fault = _down(
+                "critical", ends, msg("a link: {source} has it", source=source), [here[0].where, where]
+            )
+            if (
+                source is OTHER_DUMP
+                and port.node.is_switch
+                and peer.node.is_switch
+                and port.state is not State.DOWN
+            ):
+                fault = fault._replace(
+                    severity="warning", precedence=LAST
+                )  # as the newer dump alone would have it
+            faults.append(fault)
+    return faults
+
+
+def _listed_ports(case: Case, found: list[Fault]) -> list[Fault]:
+    """The config's ports that the topology leaves out, as ibnetdiscover does with the empty ones."""
+    named = {port for fault in found for port in fault.ports}
+    ports = {
+        switch.port(number)
+        for entry in case.config.links
+        for switch in (case.fabric.switches if entry.ports and entry.peer == "*" and case.is_whole else ())
+        if switch.matches(entry.node)
+        for number in set(entry.ports).intersection(switch.free_numbers())
+    }
+    sign = msg("a link: {sign}", sign=_LISTED)
+    return [
+        _down("critical", (port,), sign, [port.where])
+        for port in sorted(ports - named)
+        if not (port.state or port.peer_silent)
+    ]
+
+
+def _below_the_config(case: Case, found: list[Fault]) -> list[Fault]:
+    named = Counter(
+        host for fault in found if fault.severity != "info" for host in set(map(host_of, fault.ends))
+    )
+    faults = []
+    for host in case.fabric.hosts.values() if case.config.hosts else ():
+        wanted, has = stated_for(host, case.config.hosts, "adapters"), case.adapters_of(host)
+        is_first = next(fabric for fabric in case.fabrics if host.key in fabric.hosts) is case.fabric
+        if (
+            wanted
+            and has + named[host] < wanted
+            and is_first
+            and (case.is_whole or (host.was_read and host.nodes))
+        ):
             faults.append(
-                _down("critical", ends, msg("a link: {source} has it", source=source), [here[0].where, where])
+                Fault(
+                    "critical",
+                    msg(
+                        "{host} has {adapters} with a link, not {n}",
+                        host=host,
+                        adapters=phrases.adapters(has),
+                        n=wanted,
+                    ),
+                    [host],
+                    phrases.adapters(has),
+                    msg("{n}, as the config says", n=wanted),
+                    [node.where for node in host.nodes[:1]],
+                    [msg("Run ibstat on {host}: which device is absent or down?", host=host), _CHECK_POWER],
+                    key=Part(host, "adapters"),
+                    accept=toml("[[hosts]]", name=host.name, adapters=has),
+                    crowd=Crowd("adapters", msg("hosts have fewer adapters than the config says"), 4),
+                )
             )
     return faults
 
@@ -98,6 +173,11 @@ def _adapter_port(port: Port, case: Case) -> Fault:
     if port.peer:
         title = msg("{link} is down as the host sees it, though the fabric saw it up", link=between(port))
         return fault._replace(severity="warning", title=title)
+    if case.states.may_be_idle_ethernet(port):
+        return fault._replace(
+            severity="info",
+            title=msg("{link} is down; it may be an unused Ethernet port", link=between(port)),
+        )
     if case.states.card_has_other_link(port):
         title = msg("{link} is down; the card's other port is up, so it may be unused", link=between(port))
         return fault._replace(severity="info", title=title)
@@ -142,7 +222,7 @@ def _left_the_fabric(changes: dict[Port, LinkChange], case: Case) -> list[Fault]
 
 def _sign_of_a_cable(port: Port, case: Case, last: LinkChange | None) -> tuple[Severity, Message] | None:
     if case.config.links and configured(port, tuple(rule for rule in case.config.links if rule.ports)):
-        return "critical", msg("the config lists this port")
+        return "critical", _LISTED
     if port.phys in (Phys.TRAINING, Phys.RECOVERY):
         return "critical", msg("the port is trying to train with something")
     if any(window.growth.get(DOWNED) for window in port.windows):
@@ -190,7 +270,7 @@ def _lost_rail(shorts: list[ShortHost], gap: list[Port], case: Case) -> Fault:
         key=Part(min(port.node for port in case.rails.layouts[first.host].values()), " ".join(lacks)),
         # The first release went by the name of the first host, whichever that was then.
         former_keys=[Released(f"{host.key} {lacks}") for host in hosts],
-        accept=toml("[[hosts]]", name=first.host.name, adapters=first.has),
+        accept="\n".join(toml("[[hosts]]", name=own.host.name, adapters=own.has) for own in shorts),
         causes=gap,
     )
 
@@ -263,13 +343,15 @@ RULE = Rule(
         ),
         msg(
             "An adapter's InfiniBand port that is Polling is critical, or `info` if the card's other port is "
-            "up. So is a host with fewer adapters than hosts like it (accept with `[[hosts]]`). All other "
+            "up. So is a host with fewer adapters than hosts like it, or than `adapters` in `[[hosts]]`. "
+            "All other "
             "Polling ports are one `info` finding."
         ),
         msg("Check power and plugs, reseat both ends, cross-test, then replace the cable."),
         "ibdoctor scan --quick",
     ),
     judge,
+    settings=["hosts.adapters"],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.DOWN,
     precedence=40,
     urgency=60,

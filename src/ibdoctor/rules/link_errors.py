@@ -11,9 +11,8 @@ from ibdoctor.domain.counters import (
     REMOTE,
     SYMBOL,
     amount,
-    is_saturated,
 )
-from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import clauses, duration, listing, within
 from ibdoctor.domain.rates import State
 from ibdoctor.model.devices import Node, Port, Window
@@ -33,7 +32,7 @@ def judge(case: Case) -> Verdict:
     fabric, coverage = case.fabric, case.fabric.coverage
     faults, minor = [], []
     for port in dict.fromkeys(port.ends[0] for port in fabric.counted if _has_physical_errors(port)):
-        if fault := _growing(port, case) or _lifetime(port, case):
+        if fault := _growing(port, case) or _beyond_training(port, case) or _lifetime(port, case):
             faults.append(fault)
         else:
             minor += [end for end in port.ends if _has_physical_errors(end)]
@@ -55,10 +54,10 @@ def _has_physical_errors(port: Port) -> bool:
     )
 
 
-def _words(values: dict[str, int], are_totals: bool = False) -> Text:
+def _words(values: dict[str, int], at: Port | None = None) -> Text:
     return listing(
         msg("{errors} (saturated)", errors=amount(name, value))
-        if are_totals and is_saturated(name, value)
+        if at and at.is_saturated(name)
         else amount(name, value)
         for name, value in values.items()
     )
@@ -95,20 +94,49 @@ def _growing(port: Port, case: Case) -> Fault | None:
     )
 
 
+def _beyond_training(port: Port, case: Case) -> Fault | None:
+    """A link that comes up counts a burst of errors, but only so many each time."""
+    for end, window in [(own, w) for own in port.ends for w in own.windows if went_down(own, w)]:
+        downs = max(other.growth.get(DOWNED, 0) for own in port.ends for other in own.windows)
+        most = {name: downs * _EPISODES.get(name, case.config.errors.lifetime) for name in PHYSICAL}
+        if grown := {name: n for name in PHYSICAL if (n := window.growth.get(name, 0)) > most[name]}:
+            growth = msg("{events} {within}", events=_words(grown), within=within(window.seconds))
+            return Fault(
+                "warning",
+                msg("{link} has growing errors: {growth}", link=between(port), growth=growth),
+                port.ends,
+                msg(
+                    "{errors}, counted at {port}; the link also went down {times}",
+                    errors=growth,
+                    port=end,
+                    times=phrases.times(downs),
+                ),
+                msg("up to {n:,} errors each time that the link comes up", n=case.config.errors.lifetime),
+                [window.where],
+                [_still_growing("ibdoctor scan --interval 600"), *link_steps(port)],
+                on_cable=True,
+            )
+    return None
+
+
+def _still_growing(command: str) -> Message:
+    return msg("Have an admin see whether they still grow under load: {command}", command=command)
+
+
 def _lifetime(port: Port, case: Case) -> Fault | None:
     large: dict[Port, dict[str, int]] = {}
     for end in port.ends:
         for name in PHYSICAL:
             value = end.total(name)
             from_reboot = max((w.growth.get(name, 0) for w in end.windows if went_down(end, w)), default=0)
-            if is_saturated(name, value) or value - from_reboot >= _EPISODES.get(
+            if end.is_saturated(name) or value - from_reboot >= _EPISODES.get(
                 name, case.config.errors.lifetime
             ):
                 large.setdefault(end, {})[name] = value
     if not large:
         return None
     end, values = max(large.items(), key=lambda entry: sum(entry[1].values()))
-    saturated = any(is_saturated(name, value) for own in large.values() for name, value in own.items())
+    saturated = any(own.is_saturated(name) for own, names in large.items() for name in names)
     grew = any(name in window.growth for own in large for window in own.windows for name in PHYSICAL)
     seconds = case.fabric.coverage.seconds
     if saturated:
@@ -120,7 +148,7 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     is_history = port.state is State.DOWN or (not saturated and not grew and (seconds or 0) >= _LONG_QUIET)
     largest = dict([max(values.items(), key=lambda entry: entry[1])])
     counts = clauses(
-        *(msg("{errors} at {port}", errors=_words(own, True), port=at) for at, own in large.items())
+        *(msg("{errors} at {port}", errors=_words(own, at), port=at) for at, own in large.items())
     )
     if downs := end.total(DOWNED):
         counts = plural(
@@ -130,13 +158,13 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     link = between(port) if port.number else msg("Some port of {switch}", switch=port)
     return Fault(
         "info" if is_history else "warning",
-        msg("{link} has {errors} of unknown age", link=link, errors=_words(largest, True)),
+        msg("{link} has {errors} of unknown age", link=link, errors=_words(largest, end)),
         port.ends,
         msg("{errors}: {age}", errors=counts, age=age),
         msg("fewer than {n:,} errors since the counters were last cleared", n=case.config.errors.lifetime),
         [own.counters.where for own in large if own.counters],
         [
-            msg("Have an admin see whether they still grow under load: {command}", command=check),
+            _still_growing(check),
             *link_steps(port),
         ],
         on_cable=True,

@@ -68,9 +68,16 @@ def _from_log(drops: Drops, case: Case) -> Fault:
         first=drops.times[0],
         last=drops.times[-1],
     )
+    is_dated = bool(case.fabric.timeline and case.fabric.timeline.is_dated)
+    untimed = msg(
+        "{link} dropped {times}, in a log with no timestamps",
+        link=subject,
+        times=phrases.times(len(drops.times)),
+    )
+    seen = seen if is_dated else plural("{n:,} drop", "{n:,} drops", len(drops.times))
     return Fault(
-        "critical",
-        _dropped(subject, len(drops.times), flaps.hours * 3600),
+        "critical" if is_dated else "warning",
+        _dropped(subject, len(drops.times), flaps.hours * 3600) if is_dated else untimed,
         [device] if device else [*ports, *drops.switches],
         msg("{drops} ({method})", drops=seen, method=drops.method) if drops.method else seen,
         msg("fewer than {n}", n=MANY_RESTARTS if device else flaps.drops),
@@ -80,7 +87,7 @@ def _from_log(drops: Drops, case: Case) -> Fault:
         on_cable=one_cable,
         # An adapter that is off the fabric now is already missed by its host.
         causes=[port.node.host for port in ports if port.node.host and not case.fabric.is_present(port.node)],
-        times=drops.times,
+        times=drops.times if is_dated else (),
         weight=len(drops.times),
     )
 

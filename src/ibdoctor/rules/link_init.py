@@ -50,6 +50,8 @@ RULE = Rule(
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.UNCONFIGURED,
     precedence=120,
     acceptance=(Question.LINKS, Bearing.NEEDED),
-    events=Events(r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO", r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO"),
+    events=Events(
+        r"LINK_STATE|LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO", r"LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO"
+    ),
     led=LED_AMBER,
 )

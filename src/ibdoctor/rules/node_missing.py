@@ -1,7 +1,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ibdoctor.analysis.case import BASELINE, PLAN, Case
+from ibdoctor.analysis.case import BASELINE, OTHER_DUMP, PLAN, Case
 from ibdoctor.analysis.tree.gone import GoneSwitch
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, msg, plural
@@ -27,9 +27,15 @@ _SWITCH_STEPS = [
 
 def judge(case: Case) -> Verdict:
     planned = case.plan.cables if case.plan else []
-    if not (case.earlier_cables or planned) and (lack := needs.tree(case)):
+    if not (case.earlier_cables or planned or case.former_cables) and (lack := needs.tree(case)):
         return Skipped(msg("{lack}, and there is no --baseline or --plan", lack=lack))
     faults = _known_to_be_gone(case.earlier_cables, case, BASELINE, "critical")
+    known = {port for fault in faults for port in fault.ports}
+    faults += [
+        own
+        for own in _known_to_be_gone(case.former_cables, case, OTHER_DUMP, "critical")
+        if known.isdisjoint(own.ports)
+    ]
     explained = {port: place for place, fault in enumerate(faults) for port in fault.ports}
     for fault in _known_to_be_gone(planned, case, PLAN, "warning"):
         if (same := next((explained[port] for port in fault.ports if port in explained), None)) is None:
@@ -64,7 +70,9 @@ def _known_to_be_gone(
     ]
     for end, other, _ in absent:
         together.union(end.node, *([] if is_present(other.node) else [other.node]))
-        if end.node.host and end.node.host.key not in case.fabric.hosts:
+        if end.node.host and not any(
+            map(is_present, case.fabric.hosts.get(end.node.host.key, end.node.host).nodes)
+        ):
             together.union(end.node, end.node.host)
     groups = defaultdict(list)
     for end, other, where in absent:

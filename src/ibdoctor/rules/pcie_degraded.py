@@ -1,6 +1,7 @@
 from collections import defaultdict
 
 from ibdoctor.analysis.case import Case
+from ibdoctor.config import stated_for
 from ibdoctor.domain.message import msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Node, Subject, Where
@@ -43,9 +44,8 @@ def _is_socket_direct(link: PcieRecord, nodes: list[Node]) -> bool:
 
 
 def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, case: Case) -> Fault | None:
-    designs = [design for design in case.config.hosts if host.matches(design.name)]
-    lanes = next((design.pcie_lanes for design in designs if design.pcie_lanes), link.max_lanes or 0)
-    speed = next((design.pcie_speed for design in designs if design.pcie_speed), link.max_speed or 0)
+    lanes = stated_for(host, case.config.hosts, "pcie_lanes") or link.max_lanes or 0
+    speed = stated_for(host, case.config.hosts, "pcie_speed") or link.max_speed or 0
     narrow = (link.lanes or 0) < min(lanes, link.max_lanes or 0)
     # An idle GPU lowers its speed to save power, but never its width.
     slow = not link.is_gpu and link.speed is not None and link.speed < min(speed, link.max_speed or 0)
@@ -115,5 +115,6 @@ RULE = Rule(
         "ibdoctor scan --hosts NODESET",
     ),
     judge,
+    settings=["hosts.pcie_lanes", "hosts.pcie_speed"],
     traits=Trait.SLOW_HOST | Trait.DRAINS_HOST,
 )

@@ -25,6 +25,9 @@ class _Meaning(NamedTuple):
     ends_with_a_sweep: bool = False  # a later successful sweep shows that it is over
 
 
+_M_KEY = msg(
+    "Compare m_key in opensm.conf with the M_Key that those ports hold, as from an earlier subnet manager"
+)
 _TIMEOUT = _Meaning(
     msg("Devices do not answer the subnet manager"),
     msg("Check those devices: each is hung, restarting, or behind a bad link"),
@@ -39,9 +42,23 @@ _MEANINGS: dict[str, _Meaning] = {
         msg("A port reports integrity errors, overruns or a stalled link"), msg("Check that link")
     ),
     Cause.ROUTING_FALLBACK: _Meaning(
-        msg("The configured routing engine failed, and routing fell back to minhop"),
-        msg("Fix the cabling or the root list that the engine complains of; minhop balances a tree badly"),
+        msg("The configured routing engine failed"),
+        msg(
+            "Fix the cabling, the root list or the file that the engine complains of; minhop balances a "
+            "tree badly"
+        ),
     ),
+    Cause.UNKNOWN_ENGINE: _Meaning(
+        msg("This OpenSM does not have the configured routing engine"),
+        msg("Correct routing_engine in opensm.conf, or install the build that has it, and restart OpenSM"),
+    ),
+    Cause.NOT_ROUTED: _Meaning(
+        msg("The fabric is not routed: every routing engine failed, and no_fallback is set"),
+        msg(
+            "Fix what the engine complains of in the lines before, or take no_fallback out of routing_engine"
+        ),
+    ),
+    Cause.BAD_M_KEY: _Meaning(msg("Ports report management packets with a wrong M_Key"), _M_KEY, 100),
     Cause.NO_ROUTE: _Meaning(
         msg("Path queries met missing routes"),
         msg("Look for a switch or link that was lost at that time"),
@@ -80,6 +97,13 @@ _MEANINGS: dict[str, _Meaning] = {
 }
 
 
+_RELEASED_AS: dict[str, list[str]] = {
+    Cause.BAD_M_KEY: [Cause.BAD_KEY],
+    Cause.NOT_ROUTED: [Cause.ROUTING_FALLBACK],
+    Cause.ROUTING_FALLBACK: ["ERR 6302"],
+}
+
+
 def judge(case: Case) -> Verdict:
     timeline = case.fabric.timeline
     assert timeline
@@ -91,11 +115,16 @@ def judge(case: Case) -> Verdict:
             groups[cause, port if port and (cause is Cause.LINK_TRAP or port.peer_silent) else None].append(
                 error
             )
-    faults = [_fault(cause, port, errors, timeline) for (cause, port), errors in groups.items()]
+    if any(map(timeline.still_holds, groups.get((Cause.NOT_ROUTED, None), ()))):  # so nothing fell back
+        groups[Cause.NOT_ROUTED, None] += groups.pop((Cause.ROUTING_FALLBACK, None), [])
+    has_bad_key = (Cause.BAD_M_KEY, None) in groups
+    faults = [_fault(cause, port, errors, timeline, has_bad_key) for (cause, port), errors in groups.items()]
     return Skipped(timeline.blind) if timeline.blind and not faults else Judged(faults, 1, 1, timeline.blind)
 
 
-def _fault(cause: str, port: Port | None, errors: list[LogError], timeline: Timeline) -> Fault:
+def _fault(
+    cause: str, port: Port | None, errors: list[LogError], timeline: Timeline, has_bad_key: bool
+) -> Fault:
     meaning = _MEANINGS.get(cause) or _Meaning(
         msg("The subnet manager logs {code}", code=cause), msg("Read the lines around it in the log"), 10
     )
@@ -112,17 +141,23 @@ def _fault(cause: str, port: Port | None, errors: list[LogError], timeline: Time
     routes = (error.record.route for error in errors if error.record.route and not error.subject)
     places += [msg("route {route}", route=",".join(map(str, route))) for route in routes]
     over = meaning.ends_with_a_sweep and timeline.last_sweep is not None and timeline.last_sweep >= last
-    if cause is Cause.ROUTING_FALLBACK:
-        over = timeline.engine not in (None, "minhop")
+    if cause in (Cause.ROUTING_FALLBACK, Cause.UNKNOWN_ENGINE, Cause.NOT_ROUTED):
+        over = not any(map(timeline.still_holds, errors))
+        meaning = meaning._replace(words=_routing(cause, errors, timeline, over) or meaning.words)
     serious = bool(port) or (
         _keeps_timing_out(errors) if is_timeout else total >= meaning.warn_from and not over
     )
     what = msg("The subnet manager's queries time out") if port and is_timeout else meaning.words
     what = msg("{trouble} at {port}", trouble=what, port=port) if port else what
+    steps = [meaning.action]
+    if is_timeout and has_bad_key:
+        what, steps = msg("{trouble}, and ports report a wrong M_Key", trouble=what), [_M_KEY, *steps]
+    about = listing(places) or errors[0].record.text
+    undated = plural("{n:,} entry: {about}", "{n:,} entries: {about}", total, about=about)
     how_often = msg("{times}, since recovered", times=phrases.times(total)) if over else phrases.times(total)
     on_cable = port is not None and cause is Cause.LINK_TRAP
     return Fault(
-        "warning" if serious else "info",
+        "info" if not serious else "critical" if cause is Cause.NOT_ROUTED else "warning",
         msg("{trouble} ({times})", trouble=what, times=how_often),
         port.ends if port else [end for s in subjects for end in (s.ends if isinstance(s, Port) else (s,))],
         plural(
@@ -131,16 +166,40 @@ def _fault(cause: str, port: Port | None, errors: list[LogError], timeline: Time
             total,
             first=first,
             last=last,
-            about=listing(places) or errors[0].record.text,
-        ),
+            about=about,
+        )
+        if timeline.is_dated
+        else undated,
         msg("no such entries"),
         [error.where for error in errors],
-        link_steps(port) if port and on_cable else [meaning.action],
+        link_steps(port) if port and on_cable else steps,
         key=keys.Cause(cause, port),
+        former_keys=[keys.Cause(own) for own in _RELEASED_AS.get(cause, ())],
         on_cable=on_cable,
         causes=subjects if len(subjects) == 1 else (),
         weight=total,
     )
+
+
+def _routing(cause: str, errors: list[LogError], timeline: Timeline, over: bool) -> Message | None:
+    failed = listing(
+        dict.fromkeys(own.record.engine or "" for own in errors if over or timeline.still_holds(own))
+    )
+    if cause is Cause.NOT_ROUTED:
+        return None
+    failure = (
+        msg("This OpenSM has no routing engine {engine}", engine=failed)
+        if cause is Cause.UNKNOWN_ENGINE
+        else msg("The routing engine {engine} failed", engine=failed)
+    )
+    if over:
+        return failure
+    in_use = (
+        timeline.engine
+        if timeline.last_routed and timeline.last_routed >= min(own.last for own in errors)
+        else None
+    )
+    return msg("{failure}, and routing fell back to {engine}", failure=failure, engine=in_use or "minhop")
 
 
 def _keeps_timing_out(errors: list[LogError]) -> bool:
@@ -166,13 +225,14 @@ RULE = Rule(
         msg("The subnet manager logs errors"),
         msg(
             "A flood of log lines becomes one finding per cause, with its count and first and last time, and "
-            "with directed routes resolved to devices. A fall-back from the configured routing engine to "
-            "minhop is one cause."
+            "with directed routes resolved to devices. A routing engine that fails or does not exist is one "
+            "cause, and has recovered only when that engine routes again, or OpenSM restarts without it."
         ),
         msg("The master's opensm.log."),
         msg(
             "Causes last seen within `flaps.hours` (24) of the capture. What a later sweep recovered from, a "
-            "short burst of time-outs, and fewer than 10 of an unknown error are `info`."
+            "short burst of time-outs, and fewer than 10 of an unknown error are `info`. A routing failure "
+            "counts for as long as it lasts, and is critical if nothing routes."
         ),
         msg("Each finding gives the step for its cause."),
     ),

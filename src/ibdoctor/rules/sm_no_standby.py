@@ -42,4 +42,5 @@ RULE = Rule(
     ),
     judge,
     needs=[needs.sm_list],
+    settings=["sm.require_standby"],
 )

@@ -226,6 +226,7 @@ RULE = Rule(
     ),
     judge,
     needs=[needs.tree],
+    settings=["tree.switches.uplinks"],
     traits=Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.INFERRED,
     precedence=140,
     acceptance=(Question.CABLING, Bearing.NEEDED),

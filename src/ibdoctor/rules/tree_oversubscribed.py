@@ -2,8 +2,8 @@ from collections import defaultdict
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.tree.bandwidth import Load
-from ibdoctor.analysis.tree.cabling import design_of
 from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.config import stated_for
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import listing, ratio, tier_name
@@ -35,8 +35,10 @@ def judge(case: Case) -> Verdict:
     alike: dict[tuple[int, int, float], list[Load]] = defaultdict(list)
     faults = notices[:1]
     for load in case.loads.values():
-        stated = (design.oversubscription for design in design_of(load.switch, case.config.tree.switches))
-        allowed = next(filter(None, stated), case.config.tree.oversubscription)
+        allowed = (
+            stated_for(load.switch, case.config.tree.switches, "oversubscription")
+            or case.config.tree.oversubscription
+        )
         if load.design_ratio > allowed * _TOLERANCE:
             alike[load.tier, load.design_uplinks, load.design_up].append(load)
         if load.ratio > max(allowed, load.design_ratio) * _TOLERANCE:
@@ -157,6 +159,7 @@ RULE = Rule(
         "ibdoctor scan --quick",
     ),
     judge,
+    settings=["tree.oversubscription", "tree.switches.oversubscription"],
     caused_by=Trait.SLOW_LINK | Trait.REMOVES_LINK | Trait.UNCONFIGURED | Trait.WRONG_CABLE,
     acceptance=(Question.CABLING, Bearing.ALSO),
 )

@@ -108,6 +108,10 @@ class Diags:
             ports = [["-d", f"lid-{lid},{via}", *(["-p", label] if label else [])] for lid, label in targets]
             self._ask_each(tool, [[tool, *port, "-m", "-c"] for port in ports], 1)
 
+    def read_narrow_counters(self, targets: Sequence[tuple[int, int]]) -> None:
+        """Where a device has 64-bit error counters, only plain perfquery shows the ones that stick."""
+        self._ask_each("perfquery", [self.command("perfquery", lid, port) for lid, port in targets], AT_ONCE)
+
     def clear(self, targets: Sequence[tuple[int, int, int]]) -> list[str | None]:
         """Resets the counters in each mask, at each LID and port. Returns why each failed, if it did."""
         commands = [self.command("perfquery", "-R", lid, port, hex(mask)) for lid, port, mask in targets]

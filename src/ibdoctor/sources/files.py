@@ -4,25 +4,24 @@ Archives are read as streams. No member is ever written under its own name.
 """
 
 import io
-import lzma
 import os
 import shutil
 import sys
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 from xopen import xopen
 
 from ibdoctor.domain.message import Message, msg
-from ibdoctor.errors import IbdoctorError
+from ibdoctor.errors import IbdoctorError, shortened
 from ibdoctor.sources import paste, sysfs
+from ibdoctor.sources.output import is_own_report
 from ibdoctor.sources.text import read_text
 
 MAX_FILE = 8 * 2**30
@@ -32,7 +31,14 @@ MAX_MEMBERS = 1_000_000
 _RATIO_APPLIES_FROM = 16 * 2**20
 _UNPACK_STEP = 2**13  # the step in which a compressed file breaks off is lost
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_OTHER_ARCHIVES = {
+    b"7z\xbc\xaf": "7-Zip",
+    b"Rar!": "RAR",
+    b"\x04\x22\x4d\x18": "LZ4",
+    b"\x1f\x9d": "compress",
+    b"\x89LZO": "lzop",
+    b"LZIP": "lzip",
+}
 
 Progress = Callable[[str], None]
 
@@ -44,6 +50,8 @@ class Input:
     named_by_user: bool = False
     # Set while the lines are read, if the file breaks off.
     damage: Message | None = None
+    remarks: list[Message] = field(default_factory=list)
+    is_empty: bool = False
 
 
 def read_paths(paths: Sequence[Path], progress: Progress) -> Iterator[Input]:
@@ -52,10 +60,10 @@ def read_paths(paths: Sequence[Path], progress: Progress) -> Iterator[Input]:
     for path in paths:
         if str(path) == "-":
             yield from _Source("standard input", progress).texts(sys.stdin.buffer, named_by_user=True)
-        elif path.is_dir():
+        elif os.path.isdir(path):
             yield from _folder(path, path if len(paths) == 1 else None, seen, progress)
-        elif not path.exists():
-            raise IbdoctorError(f"{path}: no such file or folder")
+        elif not os.path.exists(path):
+            raise IbdoctorError(f"{shortened(path)}: no such file or folder")
         elif _first_visit(path, seen):
             name = path.name if len(paths) == 1 else str(path)
             yield from _file(path, name, progress, named_by_user=True)
@@ -176,7 +184,15 @@ class _Source:
                 yield from self._archive(members, name, depth // 2 * 2 + 2)
             else:
                 yield _text(stream, name, named_by_user)
-        except _DAMAGE as error:
+        except (IbdoctorError, MemoryError):
+            raise
+        except ImportError:
+            yield Input(
+                name,
+                None,
+                damage=msg("is packed with {tool}, which ibdoctor cannot open: unpack it first", tool="zstd"),
+            )
+        except Exception as error:  # each decompressor has errors of its own
             yield Input(name, None, damage=_cut_off(error))
 
     def _archive(self, members: Iterator[tuple[str, io.RawIOBase]], name: str, depth: int) -> Iterator[Input]:
@@ -226,10 +242,19 @@ def _text(stream: "io.BufferedReader[Any]", name: str, named_by_user: bool) -> I
             while not text.damage and size and (piece := stream.read1(size)):
                 pieces.append(piece)
                 size -= len(piece)
-        except _DAMAGE as error:
+        except (IbdoctorError, MemoryError):
+            raise
+        except Exception as error:
             text.damage = _cut_off(error)
         return b"".join(pieces)
 
-    blocks = read_text(read, name)
-    text.blocks = blocks and paste.undo(blocks)
+    head = stream.peek(512)[:512]
+    text.is_empty = not head.strip() and len(head) < 512
+    if archive := next((kind for mark, kind in _OTHER_ARCHIVES.items() if head.startswith(mark)), None):
+        text.damage = msg("is packed with {tool}, which ibdoctor cannot open: unpack it first", tool=archive)
+    elif is_own_report(head) and not named_by_user:
+        text.blocks = iter(())
+    else:
+        blocks = read_text(read, name)
+        text.blocks = blocks and paste.undo(blocks, text.remarks)
     return text

@@ -57,7 +57,8 @@ class Sample:
 
     def text(self) -> bytes:
         failed = f" failed: {self.failure}" if self.failure else ""
-        return "\n".join([f"# ibdoctor host {self.host} at {self.time}{failed}", *self.lines, ""]).encode()
+        head = f"# ibdoctor host {self.host} at {self.time}{failed}"
+        return "\n".join([head, *self.lines, "# ibdoctor end of sample", ""]).encode()
 
 
 def read_local(host: str) -> Sample | None:

@@ -1,29 +1,64 @@
 """Writes files so that a failure never damages what was there before."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ibdoctor.errors import IbdoctorError
+from ibdoctor.errors import IbdoctorError, shortened
+
+# How each kind of report and export begins.
+_OWN_REPORT = (
+    rb'(?s)(?:# )?(?:OK|WARNING|CRITICAL|INCOMPLETE): .*, captured |\{\s*"schema_version"|# HELP ibdoctor_'
+    rb'|<!doctype html>.*Content-Security-Policy|<\?xml.*name="ibdoctor|\xef\xbb\xbfid,severity,rule,'
+    rb"|# topology\.conf, for |# Names for switches|<\?xml.*<graphml|\xef\xbb\xbfFrom,From port,From label"
+)
 
 
 def check_writable(path: Path) -> None:
     """Before long work, so that a typing error does not cost it."""
     folder = Path(os.path.realpath(path)).parent
-    if path.is_dir():
+    if os.path.isdir(path):
         raise IbdoctorError(f"cannot write {path}: it is a folder")
-    if not folder.is_dir():
-        raise IbdoctorError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.path.isdir(folder):
+        raise IbdoctorError(f"cannot write {shortened(path)}: there is no folder {shortened(path.parent)}")
+    if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
+        raise IbdoctorError(f"cannot write {shortened(path)}: its name is too long")
     if not os.access(path if _is_special(path) else folder, os.W_OK):
         raise IbdoctorError(f"cannot write {path}: permission denied")
 
 
+def is_own_report(head: bytes) -> bool:
+    return bool(re.match(_OWN_REPORT, head))
+
+
 def check_not_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
-    if path.is_file() and any(other and other.is_file() and path.samefile(other) for other in inputs):
-        raise IbdoctorError(f"{path} is one of the inputs, and writing it would lose it: choose another name")
+    """Every file in an input folder is an input, but for what ibdoctor itself wrote there."""
+    if not os.path.isfile(path):
+        return
+    given, target = [own for own in inputs if own], path.stat()
+    with suppress(OSError), path.open("rb") as stream:
+        if is_own_report(stream.read(512)):
+            given = [own for own in given if not os.path.isdir(own)]
+    for file in (file for own in given for file in _files(own)):
+        with suppress(OSError):
+            if os.path.samestat(target, os.fstat(0) if file == "-" else os.stat(file)):
+                raise IbdoctorError(
+                    f"{path} is one of the inputs, and writing it would lose it: choose another name"
+                )
+
+
+def _files(path: Path) -> Iterator[str]:
+    yield str(path)
+    seen = set()
+    for folder, inner, names in os.walk(path, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            inner.clear()
+        seen.add(real)
+        yield from (os.path.join(folder, name) for name in names)
 
 
 def _is_special(path: Path) -> bool:

@@ -57,9 +57,13 @@ class Prometheus:
                 self._fetch(f"{self.url}/api/v1/query?{urlencode({'query': query, 'time': time})}")
             )
             series = [json.dumps(entry) for entry in answer["data"]["result"]]
+            warnings = [self._scrub(str(warning)) for warning in answer.get("warnings") or ()]
         except (ValueError, KeyError, TypeError, RecursionError):
             raise QueryFailed("its answer is not that of a Prometheus API; check the URL") from None
-        head = '{"status": "success", "data": {"resultType": "vector", "result": ['
+        if warnings and not series:
+            raise QueryFailed(f"its answer is empty, and it warns: {warnings[0]}")
+        kept = f'"warnings": {json.dumps(warnings)}, ' * bool(warnings)
+        head = f'{{"status": "success", {kept}"data": {{"resultType": "vector", "result": ['
         return [head, *(f"{line}," for line in series[:-1]), series[-1], "]}}"] if series else []
 
     def _fetch(self, url: str) -> bytes:

@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,6 +20,7 @@ _READS = [
     f"iblinkinfo {_PORT} -l",
     f"ibqueryerrors {_PORT} --threshold-file /dev/null( --skip-sl)?",
     f"saquery {_PORT} SMIR",
+    rf"perfquery {_PORT} \d+ \d+",
     rf"vendstat {_PORT} -N \d+",
     r"ibdiagnet -i \w[\w.-]* -p \d+ --get_phy_info --get_cable_info -o /.*",
     r"(mlxlink|mstlink) -d lid-\d+,\w[\w.-]*,\d+( -p [\d/]+)? -m -c",
@@ -27,6 +30,7 @@ _READS = [
 _CLEARS = rf"perfquery {_PORT} -R \d+ \d+ 0x[0-9a-f]+"
 _PACKAGES = {"ibdiagnet": "ibutils2", "mlxlink": "mft", "mstlink": "mstflint"}
 _AFTER_KILL = 2
+_running: set["subprocess.Popen[bytes]"] = set()
 
 
 @dataclass
@@ -71,12 +75,17 @@ def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcom
     outcome = Outcome(arguments, now(), now())
     try:
         process = subprocess.Popen(
-            arguments, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            arguments,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
         )
     except OSError as error:
         outcome.problem = _why_not_started(arguments[0], error)
         return outcome
     try:
+        _running.add(process)
         outcome.output, outcome.errors = process.communicate(timeout=timeout)
         outcome.status = process.returncode
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
@@ -87,12 +96,45 @@ def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcom
         )
         outcome.problem = f"{arguments[0]} {'was interrupted' if outcome.interrupted else hung}"
         outcome.output, outcome.errors = _kill(process)
+    _running.discard(process)
     outcome.end = now()
     return outcome
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+@contextmanager
+def stopping_on_signals() -> Iterator[list[int]]:
+    """Each signal ends the running tools, and then acts as Ctrl-C does. Gives the signals that came."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        for process in list(_running):
+            _kill_group(process)
+        if len(received) == 1:  # a second one must not cut the saving short
+            raise KeyboardInterrupt
+
+    wanted = [
+        n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN
+    ]
+    before = {number: signal.signal(number, stop) for number in wanted}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+    """A tool may be a script, whose children would run on."""
+    with suppress(OSError):
+        # This fails once the tool has been waited for, when its id may be another process's.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        os.killpg(process.pid, signal.SIGKILL)
     process.kill()
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    _kill_group(process)
     try:
         output, errors = process.communicate(timeout=_AFTER_KILL)
     except subprocess.TimeoutExpired as stuck:  # in the kernel, or a child of it holds the pipes

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from ibdoctor.errors import IbdoctorError
+from ibdoctor.errors import IbdoctorError, shortened
 from ibdoctor.sources import paste
 
 MAX_LINE = 8 * 2**20
@@ -52,7 +52,7 @@ def _whole_lines(pieces: Iterator[str], name: str) -> Iterator[str]:
         if end:
             yield text[:end]
     if rest:
-        yield rest + "\n"
+        yield rest
 
 
 def read_side_file(path: Path) -> bytes:
@@ -60,8 +60,8 @@ def read_side_file(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_SIDE_FILE + 1)
-    except OSError as error:
-        raise IbdoctorError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise IbdoctorError(f"cannot read {shortened(path)}: {getattr(error, 'strerror', error)}") from None
     if len(data) > MAX_SIDE_FILE:
         raise IbdoctorError(f"{path} is over the limit of {MAX_SIDE_FILE >> 20} MiB")
     return data

@@ -47,6 +47,7 @@ class Entry(NamedTuple):
     change: Literal["new", "persisting"] | None
     waived: Waived | None
     cables: tuple[tuple[End, End | None], ...]
+    undrained: Text = ""  # who is affected, and left out of the drain line for want of a Slurm name
     # What charts plot, and what they call it.
     subject: Text = ""
     ber: Sequence[Measure] = ()
@@ -107,6 +108,7 @@ class Report(NamedTuple):
     sources: tuple[Source, ...]
     problems: tuple[Text, ...]  # why the run is incomplete
     notes: tuple[Text, ...]
+    has_infiniband: bool  # else it is about hosts alone
     atlas: Atlas | None = None  # slow to make for a large fabric, and only pages need it
     fail_on: frozenset[str] = frozenset({"critical", "warning"})
 

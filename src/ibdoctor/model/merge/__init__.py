@@ -6,6 +6,7 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.message import Text, msg, render
 from ibdoctor.domain.names import printable
 from ibdoctor.domain.phrases import listing
@@ -14,15 +15,18 @@ from ibdoctor.model.devices import Where, seal
 from ibdoctor.model.merge import readings, reports, wiring
 from ibdoctor.model.merge.counters import CounterMerge
 from ibdoctor.model.merge.dating import Dating
+from ibdoctor.model.merge.fabrics import by_fabric
 from ibdoctor.model.merge.hosts import HostJoin
 from ibdoctor.model.merge.index import Index, by_authority
 from ibdoctor.model.merge.links import LinkMerge
 from ibdoctor.model.merge.log import build_timeline
+from ibdoctor.model.merge.manifests import apply_manifests
+from ibdoctor.model.merge.masking import without_masked_guids
 from ibdoctor.model.merge.naming import classify, find_hosts, give_names
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.format import Dump
-from ibdoctor.parsers.reading import Material
-from ibdoctor.parsers.records import Events, Links, Remark, SmList, SmSilent, Unreachable
+from ibdoctor.parsers.reading import Material, file_problem, on_unread_files
+from ibdoctor.parsers.records import Links, Manifest, SmList, SmSilent, Unreachable
 from ibdoctor.parsers.registry import readable
 from ibdoctor.result import Source
 
@@ -30,12 +34,50 @@ _WIDEST_ZONE = 14 * 3600
 
 
 def build(
-    material: Material, names: dict[int, str], baseline: Snapshot | None = None, is_baseline: bool = False
+    material: Material, names: dict[int, str], baselines: Sequence[Snapshot] = (), is_baseline: bool = False
+) -> tuple[Snapshot, ...]:
+    """A snapshot for each fabric. The first also has what is wrong with whole files."""
+    material = apply_manifests(material)
+    dumps = [without_masked_guids(dump) for dump in material.dumps]
+    problems, notes = on_unread_files(material)
+    if not any(dump.is_evidence for dump in dumps):
+        found = [*problems, *(file_problem(dump.file, own) for dump in dumps for own in dump.problems)]
+        found += readings.mark_silent_ports(dumps, Index([]))
+        why = "; ".join(map(render, found[:3])) or f"nothing recognisable in {material.origin}"
+        is_explained = any(dump.problems or dump.batches for dump in dumps)
+        raise IbdoctorError(why if is_explained and found else f"{why}. ibdoctor reads: {readable()}")
+    groups, undecided = by_fabric(dumps)
+    switches = [_switch_descriptions(own) if len(groups) > 1 else set() for own in groups]
+    fabrics = [
+        _snapshot(
+            own,
+            names,
+            baselines,
+            is_baseline,
+            [name for other in switches if other is not here for name in other],
+        )
+        for own, here in zip(groups, switches, strict=True)
+    ]
+    first = fabrics[0]
+    notes += _on_subnets(fabrics) + _check_baselines(baselines, fabrics)
+    return replace(
+        first, problems=(*problems, *undecided, *first.problems), notes=(*notes, *first.notes)
+    ), *fabrics[1:]
+
+
+def _switch_descriptions(dumps: Sequence[Dump]) -> set[str]:
+    nodes = (node.at for dump in dumps for links in dump.batch(Links) for node in links.nodes)
+    return {at.description for at in nodes if at.description and at.kind is Kind.SWITCH}
+
+
+def _snapshot(
+    given: Sequence[Dump],
+    names: dict[int, str],
+    baselines: Sequence[Snapshot],
+    is_baseline: bool,
+    elsewhere: list[str],
 ) -> Snapshot:
-    dating = Dating(material)
-    if not any(map(_says_something, dating.dumps)):
-        why = "; ".join(map(render, dating.problems[:3])) or f"nothing recognisable in {material.origin}"
-        raise IbdoctorError(f"{why}. ibdoctor reads: {readable()}")
+    dating = Dating(given)
     current = sorted((d for d in dating.dumps if not d.stale), key=lambda d: (d.format.name, d.file, d.line))
     # clush -b prints one block for all the hosts that gave the same output.
     dumps = [
@@ -45,17 +87,17 @@ def build(
 
     index = Index(dumps)
     links = LinkMerge(index)
-    problems += links.merge(dumps)
-    counters, background = readings.counter_records(dumps, is_baseline or baseline is not None)
+    links.merge(dumps)
+    counters, background = readings.counter_records(dumps, is_baseline or bool(baselines))
     for dump, record in counters:
         if not record.at.is_on_host and (record.at.node_guid or record.at.port_guid):
             index.node(record.at, record.at.number, dump.file, record.line)
     classify(index.nodes())
-    hosts = HostJoin(dumps, index, find_hosts(index.nodes(), names))
+    hosts = HostJoin(dumps, index, find_hosts(index.nodes(), names), links.newest)
     problems += hosts.merge()
     counted = [(dump, own, readings.port_at(own.at, dump, own.line, index, hosts)) for dump, own in counters]
     readings.merge_readings(dumps, [dump for dump in dating.dumps if dump.stale], index, hosts)
-    readings.mark_silent_ports(dumps, index)
+    problems += readings.mark_silent_ports(dumps, index)
     notes += [
         msg("{file} names LID {lid}, which several devices in the input have", file=file, lid=lid)
         for file, lid in index.shared_lids
@@ -63,21 +105,23 @@ def build(
 
     every_node = index.nodes()
     classify(node for node in every_node if node.kind is None or (node.is_switch and not links.has_topology))
-    give_names(every_node, names)
-    nodes = wiring.put_in_order(every_node)
-    ports, cables = wiring.join_ports(every_node)
+    give_names(every_node, names, elsewhere)
+    nodes = wiring.put_in_order(every_node, index.gone)
+    ports, cables = wiring.join_ports(every_node, index.gone)
     graph = wiring.switch_graph(nodes, cables) if links.has_topology else None
     subnets = wiring.number_subnets(graph, cables) if graph is not None else 0
     by_key = MappingProxyType(dict(sorted(hosts.by_key.items())))
     fabric = Snapshot(nodes, by_key, ports, cables, graph, subnets, dating.time)
-    notes += _on_subnets(fabric)
+    problems += links.problems()
 
-    sms = reports.subnet_managers(dumps, fabric)
+    accounts, disputes = reports.current_accounts(dumps)
+    problems += disputes
+    sms = reports.subnet_managers(accounts, fabric)
     timeline = build_timeline(dumps, fabric, sms)
     samples = CounterMerge(fabric)
     notes += samples.merge(counted, dumps)
-    if baseline:
-        notes += _check_baseline(baseline, fabric)
+    problems += samples.problems
+    if baseline := fabric.counterpart(baselines):
         samples.subtract(baseline)
     seal(every_node, by_key.values())
 
@@ -90,8 +134,8 @@ def build(
         fabric,
         origin=origin and index.known(origin),
         sms=sms,
-        lists_every_sm=bool(by_authority(dumps, SmList)),
-        sm_silent=next((Where(dump.file, own.line) for dump, own in by_authority(dumps, SmSilent)), None),
+        lists_every_sm=bool(by_authority(accounts, SmList)),
+        sm_silent=next((Where(dump.file, own.line) for dump, own in by_authority(accounts, SmSilent)), None),
         events=reports.placed_events(dumps, index),
         timeline=timeline,
         samples=samples.samples,
@@ -99,40 +143,51 @@ def build(
         background=background,
         unreachable=MappingProxyType(unreachable),
         guid_clashes=tuple(links.clashes),
-        absent=MappingProxyType(dating.absent),
+        absent=MappingProxyType(
+            {k: why for d in dumps for own in d.batch(Manifest) for k, why in own.absent.items()}
+        ),
         sources=_sources(dating.dumps),
         problems=tuple(problems),
         notes=tuple(notes),
     )
 
 
-def _says_something(dump: Dump) -> bool:
-    kinds = [kind for kind in dump.batches if not issubclass(kind, Remark | Links | Events)]
-    lists = any(links.nodes or links.rows for links in dump.batch(Links))
-    is_answer = dump.format.empty_is_an_answer and not dump.problems and not dump.stale
-    return bool(kinds) or lists or is_answer or any(own.events for own in dump.batch(Events))
+def _on_subnets(fabrics: Sequence[Snapshot]) -> list[Text]:
+    number = sum(max(1, fabric.subnet_count) for fabric in fabrics)
+    files = {(fabric.switches[0].where if fabric.switches else fabric.sources[0]).file for fabric in fabrics}
+    note = msg(
+        "the input holds {n} separate subnets or fabrics ({files}); each was judged on its own",
+        n=number,
+        files=listing(sorted(files)),
+    )
+    return [note] if number > 1 else []
 
 
-def _on_subnets(fabric: Snapshot) -> list[Text]:
-    if fabric.subnet_count < 2:
-        return []
-    files = listing(sorted({node.where.file for node in fabric.nodes if node.subnet is not None}))
-    return [
-        msg(
-            "the input holds {n} separate subnets or fabrics ({files}); each was judged on its own",
-            n=fabric.subnet_count,
-            files=files,
-        )
-    ]
-
-
-def _check_baseline(baseline: Snapshot, fabric: Snapshot) -> list[Text]:
-    if baseline.has_topology and fabric.has_topology and baseline.by_guid.keys().isdisjoint(fabric.by_guid):
+def _check_baselines(baselines: Sequence[Snapshot], fabrics: Sequence[Snapshot]) -> list[Text]:
+    pairs = [(baseline, fabric) for fabric in fabrics if (baseline := fabric.counterpart(baselines))]
+    if baselines and not pairs:
         raise IbdoctorError("the baseline is of another fabric: the two share no device")
-    before, now = baseline.time, fabric.time
-    if before and now and epoch(before) - epoch(now) > (0 if before.tzinfo and now.tzinfo else _WIDEST_ZONE):
-        raise IbdoctorError(f"the baseline ({before:%Y-%m-%d %H:%M:%S}) is newer than the input: swap them")
-    return [msg("the baseline is incomplete: {problem}", problem=problem) for problem in baseline.problems]
+    for before, now in ((baseline.time, fabric.time) for baseline, fabric in pairs):
+        if (
+            before
+            and now
+            and epoch(before) - epoch(now) > (0 if before.tzinfo and now.tzinfo else _WIDEST_ZONE)
+        ):
+            raise IbdoctorError(
+                f"the baseline ({before:%Y-%m-%d %H:%M:%S}) is newer than the input: swap them"
+            )
+    alone = [own.sources[0].file for own in baselines if not any(own is baseline for baseline, _ in pairs)]
+    return [
+        *(
+            msg("the baseline is incomplete: {problem}", problem=why)
+            for own in baselines
+            for why in own.problems
+        ),
+        *(
+            msg("{file} is of a fabric that is not in the input, and was not compared", file=file)
+            for file in alone
+        ),
+    ]
 
 
 def _sources(dumps: Sequence[Dump]) -> tuple[Source, ...]:

@@ -7,12 +7,12 @@ from itertools import pairwise
 from types import MappingProxyType
 
 from ibdoctor.domain.clock import epoch
-from ibdoctor.domain.counters import WIDE, without_twins
+from ibdoctor.domain.counters import WIDE, is_saturated, without_twins
 from ibdoctor.domain.message import Text, msg, plural
 from ibdoctor.model.devices import Counters, Port, Where, Window
 from ibdoctor.model.snapshot import Coverage, Sample, Snapshot
 from ibdoctor.parsers.format import Dump
-from ibdoctor.parsers.records import CounterRecord, SilentLid, Sweep
+from ibdoctor.parsers.records import CounterRecord, NoAnswer, Sweep
 
 _Values = dict[Port, tuple[Mapping[str, int], int]]
 
@@ -24,6 +24,7 @@ class CounterMerge:
         self._ports = self._window_ports = 0
         self._seconds: float | None = None
         self._compared: set[Port] = set()
+        self.problems: list[Text] = []
 
     def coverage(self) -> Coverage:
         hidden = [sample.sweep.hidden for sample in self.samples if sample.sweep] or [frozenset()]
@@ -42,16 +43,16 @@ class CounterMerge:
                 _total(port, run)
                 if _order_is_known(run):
                     self._subtract(port, run)
-        notes: list[Text] = []
-        if sweeps and (last := sweeps[-1].sweep) and last.failures:
-            notes.append(
+        if sweeps and (last := sweeps[-1].sweep) and last.failures and not sweeps[-1].silent_lids:
+            self.problems.append(
                 plural(
-                    "{file}: {n:,} counter query failed",
-                    "{file}: {n:,} counter queries failed",
+                    "{file} counts {n:,} query that failed, so some ports' counters were not read",
+                    "{file} counts {n:,} queries that failed, so some ports' counters were not read",
                     last.failures,
                     file=sweeps[-1].where.file,
                 )
             )
+        notes: list[Text] = []
         for run in _runs(sweeps):
             if _order_is_known(run):
                 self._cover_window(run[0], run[-1], self._ports)
@@ -131,7 +132,7 @@ class CounterMerge:
 def _samples(
     records: Sequence[tuple[Dump, CounterRecord, Port]], dumps: Sequence[Dump]
 ) -> tuple[Sample, ...]:
-    silent = frozenset(own.lid for dump in dumps for own in dump.batch(SilentLid))
+    silent = frozenset(own.lid for dump in dumps for own in dump.batch(NoAnswer) if own.lid)
     values: dict[tuple[int, datetime | None, tuple[str, ...]], _Values] = defaultdict(dict)
     values |= {(id(dump), None, ()): {} for dump in dumps if dump.batch(Sweep)}
     for dump, record, port in records:
@@ -144,7 +145,10 @@ def _samples(
     by_id, samples = {id(dump): dump for dump in dumps}, []
     for (key, time, users), own in values.items():
         dump = by_id[key]
-        sweep, where = next(iter(dump.batch(Sweep)), None), Where(dump.file, dump.line)
+        sweep, where = (
+            next((own for own in dump.batch(Sweep) if own.ports), None),
+            Where(dump.file, dump.line),
+        )
         sample = Sample((dump.format.name, users), where, None, MappingProxyType(own), sweep, silent)
         samples.append(_dated(sample, time or dump.time))
     return tuple(sorted(samples, key=lambda sample: (sample.time or 0, sample.where)))
@@ -193,7 +197,11 @@ def _total(port: Port, run: list[Sample]) -> None:
                 name: max(value, known.totals.get(name, 0)) for name, value in without_twins(values).items()
             }
             where = known.where if known.totals else Where(sample.where.file, line)
-            port.counters = Counters(where, MappingProxyType({**known.totals, **higher}), known.windows)
+            # A 64-bit twin that has counted further shows growth still.
+            stuck = known.saturated | {name for name, value in values.items() if is_saturated(name, value)}
+            totals = MappingProxyType({**known.totals, **higher})
+            saturated = frozenset(name for name in stuck if is_saturated(name, totals[name]))
+            port.counters = Counters(where, totals, known.windows, saturated)
 
 
 def _seconds(first: Sample, last: Sample) -> float | None:

@@ -1,17 +1,18 @@
 """Joins what hosts say of themselves to their ports on the fabric: by GUID, else by host and device name."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import cast
 
-from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.devices import ETHERNET_ONLY, Kind
 from ibdoctor.domain.message import Text, msg
 from ibdoctor.domain.names import host_key, printable
 from ibdoctor.domain.rates import State
 from ibdoctor.model.devices import Host, Node, Port, Where
+from ibdoctor.model.merge.dating import ONE_SITTING, age, disagreement, in_time_order
+from ibdoctor.model.merge.host_names import name_the_unnamed
 from ibdoctor.model.merge.index import Index, add_port, describe, set_kind
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.records import (
@@ -28,7 +29,7 @@ from ibdoctor.parsers.records import (
 )
 
 
-def _is_of_a_host(dump: Dump) -> bool:
+def is_of_a_host(dump: Dump) -> bool:
     readings: Iterator[CounterRecord | BerRecord | CableRecord] = chain(
         dump.batch(CounterRecord), dump.batch(BerRecord), dump.batch(CableRecord)
     )
@@ -38,15 +39,20 @@ def _is_of_a_host(dump: Dump) -> bool:
 
 
 class HostJoin:
-    def __init__(self, dumps: Sequence[Dump], index: Index, hosts: dict[str, Host]) -> None:
+    def __init__(
+        self, dumps: Sequence[Dump], index: Index, hosts: dict[str, Host], survey: Dump | None
+    ) -> None:
         self._index = index
         self.by_key = hosts
-        self._dumps = [dump for dump in dumps if _is_of_a_host(dump)]
+        self._dumps = in_time_order(filter(is_of_a_host, dumps))
+        self._survey = survey
+        self._said_by: dict[tuple[object, str], tuple[Dump, object]] = {}
+        self._problems: dict[tuple[str, str], Text] = {}
         self._aliases: dict[str, Host] = {}
         self._devices: dict[tuple[Host, str | None], Node] = {
             (host, node.device): node for host in hosts.values() for node in host.nodes if self._dumps
         }
-        self._unnamed = self._name_the_unnamed()
+        self._unnamed = name_the_unnamed([dump for dump in self._dumps if not dump.hosts], hosts)
         self._jobs = {job.pod: job.name for dump in dumps for job in dump.batch(Job)}
 
     def merge(self) -> list[Text]:
@@ -54,13 +60,16 @@ class HostJoin:
         for dump in self._dumps:
             self._learn_alias(dump)
         # Records with GUIDs first: they teach which device name is which card.
-        for dump in sorted(
-            self._dumps, key=lambda d: not any(p.node.at.node_guid for p in d.batch(HostPortRecord))
-        ):
+        for dump in self._dumps:
+            for record in dump.batch(HostPortRecord):
+                if record.node.at.node_guid:
+                    self.port(record.node.at, dump, record.line)
+        for dump in self._dumps:
             for record in dump.batch(HostPortRecord):
                 self._merge_port(record, dump)
+            self._merge_drivers(dump)
         self._merge_cards_and_gpus()
-        return [problem for dump in self._dumps for problem in self._merge_drivers(dump)]
+        return list(self._problems.values())
 
     def port(self, at: Address, dump: Dump, line: int) -> Port:
         host, device = self._host(at.host, dump), at.device
@@ -75,33 +84,11 @@ class HostJoin:
             host.nodes = host.nodes or []
             cast("list[Node]", host.nodes).append(node)
         node.device = node.device or device
+        self._index.gone.discard(node)
         self._devices[host, device] = node
         port = add_port(node, at.number or 1)
         port.guid, port.lid = port.guid or at.port_guid, port.lid or at.lid
         return port
-
-    def _name_the_unnamed(self) -> dict[int, Host]:
-        """Files in one folder are of one host, unless a format repeats there."""
-        dumps = [dump for dump in self._dumps if not dump.hosts]
-        files = {(posixpath.dirname(dump.file), dump.format.name, dump.file) for dump in dumps}
-        repeats = Counter((folder, format) for folder, format, _ in files)
-        names: dict[int, tuple[str, bool]] = {}
-        for dump in dumps:
-            folder = posixpath.dirname(dump.file)
-            words = [dump.prompt_host or "", *reversed(dump.file.split("/")), *re.split(r"[/_.]", dump.file)]
-            words += [part for word in words for part in (word.rpartition("-")[0], word.partition("-")[2])]
-            known = next((word for word in words if host_key(word) in self.by_key), None)
-            place = dump.file if repeats[folder, dump.format.name] > 1 else folder
-            names[id(dump)] = (name, True) if (name := known or dump.prompt_host) else (place, False)
-        hosts, distinct = {}, sorted(set(names.values()))
-        for name, named in distinct:
-            if named and host_key(name) in self.by_key:
-                hosts[name] = self.by_key[host_key(name)]
-            else:
-                # A lone host's ids must not depend on what its file is called.
-                key = name if len(distinct) > 1 else ""
-                hosts[name] = Host(printable(name) if named or (key and name) else "this host", key, named)
-        return {dump: hosts[name] for dump, (name, _) in names.items()}
 
     def _host(self, name: str | None, dump: Dump) -> Host:
         name = name or (dump.hosts[0] if dump.hosts else None)
@@ -125,35 +112,74 @@ class HostJoin:
     def _merge_port(self, record: HostPortRecord, dump: Dump) -> None:
         port, where = self.port(record.node.at, dump, record.line), Where(dump.file, record.line)
         describe(port.node, record.node, dump.file)
-        port.ethernet |= bool(record.ethernet)
-        if record.state and (record.rate or not (port.host_view and port.host_view[0].rate)):
-            port.host_view = record, where
-            if not port.peer:
-                port.state, port.phys, (port.file, port.line) = record.state, record.phys or port.phys, where
-                port.rate = None if record.state is State.DOWN else record.rate
+        port.ethernet |= port.node.device_id in ETHERNET_ONLY if record.ethernet is None else record.ethernet
+        name = f"{port.node.host} {port.node.device or ''}".strip()
+        self._agrees(
+            (port, "firmware"), record.node.firmware, dump, msg("the firmware of {device}", device=name)
+        )
+        is_outdated = port.peer and self._survey and (age(dump, self._survey) or 0) > ONE_SITTING
+        if not record.state or is_outdated:
+            return
+        agrees = self._agrees((port, "state"), record.state, dump, msg("the state of {device}", device=name))
+        agrees &= self._agrees(
+            (port, "rate"),
+            record.state is not State.DOWN and record.rate,
+            dump,
+            msg("the rate of {device}", device=name),
+        )
+        if known := port.host_view and port.host_view[0]:
+            if not agrees and _health(record) > _health(known):
+                return  # the worse account is shown, so that the fault is not lost
+            if (
+                record.state is known.state
+                and known.rate
+                and not record.rate
+                and record.gbps in (None, known.rate.nominal)
+            ):
+                return  # it says no more
+            record = record._replace(ethernet=known.ethernet) if record.ethernet is None else record
+        port.host_view = record, where
+        if not port.peer:
+            port.state, port.phys, (port.file, port.line) = record.state, record.phys or port.phys, where
+            port.rate = None if record.state is State.DOWN else record.rate
 
-    def _merge_drivers(self, dump: Dump) -> Iterator[Text]:
+    def _agrees(self, what: tuple[object, str], value: object, dump: Dump, words: Text) -> bool:
+        """False, and a problem, if another file says otherwise and nothing shows which is newer."""
+        if not value:
+            return True
+        (other, said), self._said_by[what] = self._said_by.get(what, (dump, value)), (dump, value)
+        if said == value or other.file == dump.file or age(other, dump):
+            return True
+        self._problems.setdefault((other.file, dump.file), disagreement(other.file, dump.file, words))
+        return False
+
+    def _merge_drivers(self, dump: Dump) -> None:
         for driver in dump.batch(DriverRecord):
             host, version = self._host(None, dump), printable(driver.version)
+            self._agrees((host, "driver"), version, dump, msg("the driver of {host}", host=host))
             if (
                 not dump.hosts
                 and host.driver
                 and host.driver[0] != version
                 and host.driver[1].file == dump.file
             ):
-                yield msg(
+                self._problems[dump.file, ""] = msg(
                     "{file} has different drivers but no host names: keep pdsh's prefixes", file=dump.file
                 )
             host.driver = version, Where(dump.file, driver.line)
 
     def _merge_cards_and_gpus(self) -> None:
-        pcie = defaultdict(list)
+        pcie: dict[Host, dict[object, tuple[PcieRecord, Node | None, Where]]] = defaultdict(dict)
         users: dict[Host, set[str]] = defaultdict(set)
         gpus: dict[Host, dict[str, list[tuple[GpuRecord, Where]]]] = defaultdict(dict)
         for dump in self._dumps:
             for link in dump.batch(PcieRecord):
                 node = self.port(link.at, dump, link.line).node if link.at.device else None
-                pcie[self._host(link.at.host, dump)].append((link, node, Where(dump.file, link.line)))
+                host, card = self._host(link.at.host, dump), (node or link.slot, link.is_gpu)
+                words = msg("a PCIe link in {host}", host=host)
+                is_clear = self._agrees(((host, card), "lanes"), link.lanes, dump, words)
+                if is_clear or (link.lanes or 0) < (pcie[host][card][0].lanes or 0):
+                    pcie[host][card] = link, node, Where(dump.file, link.line)
             for gpu in dump.batch(GpuRecord):
                 host = self._host(gpu.host, dump)
                 gpus[host].setdefault(gpu.gpu, []).append((gpu, Where(dump.file, gpu.line)))
@@ -162,5 +188,23 @@ class HostJoin:
                 if record.users:
                     users[self._host(record.at.host, dump)].update(record.users)
         for host in {*pcie, *gpus, *users}:
-            host.pcie, host.gpus = pcie[host], gpus[host]
+            host.pcie, host.gpus = _each_card_once(list(pcie[host].values())), gpus[host]
             host.users = {(user, self._jobs.get(re.split("[ /]", user)[-1])) for user in users[host]}
+
+
+def _health(record: HostPortRecord) -> tuple[bool, float]:
+    return record.state is State.ACTIVE, record.rate.gbps if record.rate else 0
+
+
+def _each_card_once(
+    links: list[tuple[PcieRecord, Node | None, Where]],
+) -> list[tuple[PcieRecord, Node | None, Where]]:
+    """lspci knows a card by its slot and sysfs by its device name. Equal readings are of one card."""
+    named = Counter((link.speed, link.lanes, link.max_lanes) for link, node, _ in links if node)
+    kept = []
+    for link, node, where in links:
+        if node or link.is_gpu or not named[link.speed, link.lanes, link.max_lanes]:
+            kept.append((link, node, where))
+        else:
+            named[link.speed, link.lanes, link.max_lanes] -= 1
+    return kept

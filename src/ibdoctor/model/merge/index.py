@@ -1,5 +1,6 @@
 """From a record's address to the node or port that it means, creating them as needed."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -7,6 +8,7 @@ from typing import TypeVar, cast
 
 from ibdoctor.domain.devices import Kind
 from ibdoctor.model.devices import Node, Port, Where
+from ibdoctor.model.merge.dating import in_time_order
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.records import Address, HostPortRecord, Links, NodeRecord, Record
 
@@ -14,10 +16,12 @@ R = TypeVar("R", bound=Record)
 
 
 def by_authority(dumps: Iterable[Dump], kind: type[R]) -> list[tuple[Dump, R]]:
-    """Every record of one kind, the one that is to prevail last."""
+    """Every record of one kind, the one that is to prevail last: the newest, else by authority."""
     ranked = sorted(
-        (dump for dump in dumps if kind in dump.batches), key=lambda d: d.format.authority.get(kind, 0)
+        in_time_order(d for d in dumps if kind in d.batches), key=lambda d: d.format.authority.get(kind, 0)
     )
+    if all(dump.time for dump in ranked):
+        ranked = in_time_order(ranked)
     return [(dump, record) for dump in ranked for record in dump.batch(kind)]
 
 
@@ -27,6 +31,8 @@ class Index:
         self._cards: dict[tuple[int, str], Node] = {}
         self._by_lid: dict[tuple[int | None, str | None], Node] = {}
         self._lid_holders: dict[int, list[Node]] | None = None
+        self._called: dict[str, Node] | None = None
+        self.gone: set[Node] = set()  # only an older dump has them
         self.shared_lids: list[tuple[str, int]] = []  # a file, and a LID in it that several devices have
         # An adapter's port GUID may or may not be its node GUID; only some formats give both.
         addresses = [
@@ -76,22 +82,46 @@ class Index:
 
     def holder_of(self, lid: int, where: Where) -> Node:
         """For tools that name a device by LID alone. To be asked once the links are merged."""
-        if self._lid_holders is None:
-            self._lid_holders = {}
-            for node in self.nodes():
-                for own in {node.lid, *(port.lid for port in node.ports.values())}:
-                    self._lid_holders.setdefault(own or -1, []).append(node)
-        nodes = self._lid_holders.get(lid, [])
+        nodes = self._holders(lid)
         if len(nodes) == 1:
             return nodes[0]
         self.shared_lids += [(where.file, lid)] if nodes else []
+        return self._unknown(lid, where)
+
+    def _holders(self, lid: int) -> list[Node]:
+        if self._lid_holders is None:
+            self._lid_holders = {}
+            for node in self.nodes():
+                for own in (
+                    {node.lid, *(port.lid for port in node.ports.values())} if node not in self.gone else ()
+                ):
+                    self._lid_holders.setdefault(own or -1, []).append(node)
+        return self._lid_holders.get(lid, [])
+
+    def _unknown(self, lid: int, where: Where) -> Node:
         node = self.add(f"lid {lid}", where)
         node.description, node.lid = f"LID {lid}", lid or None
         return node
 
+    def _only_one_called(self, description: str | None) -> Node | None:
+        if self._called is None:
+            uses = Counter(node.description for node in self.nodes())
+            self._called = {node.description: node for node in self.nodes() if uses[node.description] == 1}
+        return self._called.get(description or "")
+
     def _without_node_guid(self, at: Address, number: int | None, where: Where) -> Node:
         if not at.port_guid:  # the far end of a row whose own row is missing
-            known = self._by_lid.get((at.lid, at.description)) if at.lid else None
+            if at.lid and at.description is None:  # a grepped row, without its switch's heading
+                return (
+                    self._holders(at.lid)[0]
+                    if len(self._holders(at.lid)) == 1
+                    else self._unknown(at.lid, where)
+                )
+            known = (
+                self._by_lid.get((at.lid, at.description))
+                if at.lid
+                else self._only_one_called(at.description)
+            )
             return known or self.add(f"lid {at.lid} {at.description}", where)
         # The ports of a two-port card have GUIDs that count up from the node's.
         card = at.port_guid - (number or 1), at.description or ""

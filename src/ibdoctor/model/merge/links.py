@@ -1,12 +1,12 @@
 """Merges what the fabric-wide dumps say about nodes, ports and links."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.devices import AGGREGATION_NODE
 from ibdoctor.domain.message import Text, plural
-from ibdoctor.domain.rates import State
-from ibdoctor.model.devices import Port, Where
+from ibdoctor.domain.rates import Speed, State
+from ibdoctor.model.devices import Node, Port, Where
+from ibdoctor.model.merge.dating import age, disagreement
 from ibdoctor.model.merge.index import Index, by_authority, describe, ports_of
 from ibdoctor.model.snapshot import GuidClash
 from ibdoctor.parsers.format import Dump
@@ -15,44 +15,52 @@ from ibdoctor.parsers.records import Links, PortRow, Scope, Status
 _DOWN = State.DOWN  # looking a member up on its enum is slow
 
 
-@dataclass
 class LinkMerge:
-    index: Index
-    has_topology: bool = False
-    clashes: list[GuidClash] = field(default_factory=list)
-    _disagreements: list[tuple[str, str]] = field(default_factory=list)
+    """The newest dump describes the fabric. Two that disagree and cannot be ordered are a problem."""
 
-    def merge(self, dumps: Sequence[Dump]) -> list[Text]:
-        """Where dumps disagree the later one wins; without times, the one with more authority."""
-        surveys = by_authority(dumps, Links)
-        if all(dump.time for dump, _ in surveys):
-            surveys.sort(key=lambda pair: epoch(pair[0].time) // 60 if pair[0].time else 0)
-        files: dict[tuple[object, ...], set[str]] = {}
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.has_topology = False
+        self.clashes: list[GuidClash] = []
+        self.newest: Dump | None = None
+        self._merged: list[tuple[Dump, set[Port], set[Node]]] = []  # with what each links, and lists whole
+        self._rivals: set[str] = set()  # the files that the dump in hand is not known to be newer than
+        self._disputed: dict[tuple[str, str], dict[Port, None]] = {}
+
+    def merge(self, dumps: Sequence[Dump]) -> None:
+        surveys = [pair for pair in by_authority(dumps, Links) if pair[1].rows or pair[1].nodes]
+        surveys.sort(key=lambda pair: _has_no_guids(pair[1]))  # such rows can only join nodes that are known
+        if len(surveys) > 1 and age(surveys[0][0], surveys[-1][0]):
+            self._name_nodes(*surveys[-1])
         for dump, links in surveys:
-            # With no times, nothing says which of two dumps by one tool is the current one.
-            rivals = files.setdefault((dump.format.name, dump.time), set())
-            self._merge(dump, links, rivals)
-            rivals.add(dump.file)
-        if not self._disagreements:
-            return []
-        one, other = self._disagreements[0]
+            self._rivals = {other.file for other, _, _ in self._merged if (age(other, dump) or 0) <= 0}
+            self._merge(dump, links)
+
+    def problems(self) -> list[Text]:
+        """Once the nodes have their names."""
         return [
-            plural(
-                "{one} and {other} disagree about {n:,} cable end, so they are of different times or "
-                "fabrics; "
-                "check them apart, or use --baseline",
-                "{one} and {other} disagree about {n:,} cable ends, so they are of different times or "
-                "fabrics; "
-                "check them apart, or use --baseline",
-                len(self._disagreements),
-                one=one,
-                other=other,
+            disagreement(
+                *files,
+                plural(
+                    "{port}",
+                    "{n:,} ports, such as {port}",
+                    len(ports),
+                    port=min(ports, key=lambda port: (not port.node.is_switch, port)),
+                ),
             )
+            for files, ports in self._disputed.items()
         ]
 
-    def _merge(self, dump: Dump, links: Links, rivals: set[str]) -> None:
-        file, index = dump.file, self.index
-        self.has_topology |= links.scope is not Scope.INCIDENTAL and bool(links.rows)
+    def _name_nodes(self, dump: Dump, links: Links) -> None:
+        """A node keeps the first name and LID that it is given, and both change over time."""
+        for record in links.nodes:
+            self.index.node(record.at, None, dump.file, record.line)
+        self._own_ports(links.rows, dump.file)
+
+    def _merge(self, dump: Dump, links: Links) -> None:
+        file, index, is_first = dump.file, self.index, not self._merged
+        if links.scope is not Scope.INCIDENTAL and links.rows:
+            self.has_topology, self.newest = True, dump
         is_whole = links.scope is Scope.EVERY_LINK and not dump.is_damaged
         for record in links.nodes:
             node = index.node(record.at, None, file, record.line)
@@ -64,9 +72,7 @@ class LinkMerge:
         for port, (_, _, line, status, far, far_number, label) in zip(ports, links.rows, strict=True):
             if label:
                 port.printed_label = label
-            if status:
-                if rivals and port.file in rivals and port.file != file and _contradicts(port, status):
-                    self._disagreements.append((port.file, file))
+            if status and (is_first or self._prevails(port, status, file)):
                 _update(port, status, far is not None, file, line)
             if far is None:
                 continue
@@ -80,9 +86,67 @@ class LinkMerge:
                     port.peer, peer.peer, port.former_peer, peer.former_peer = peer, port, None, None
             elif port in linked:
                 continue
-            peer.rate = port.rate or peer.rate
+            peer.rate = peer.rate or port.rate
+            if not is_first and peer.file != file and port.file == file:
+                peer.rate = port.rate or peer.rate
             linked.add(port)
             linked.add(peer)
+        listed = {port.node for port in ports} if is_whole else set()
+        if not is_first:
+            self._compare(dump, linked, listed)
+        self._merged.append((dump, linked, listed))
+
+    def _dispute(self, other: str, file: str, port: Port) -> None:
+        if other in self._rivals and not _is_sharp(port):
+            self._disputed.setdefault((other, file), {})[port] = None
+
+    def _prevails(self, port: Port, status: Status, file: str) -> bool:
+        """Of two accounts that cannot be ordered the worse is shown, so that the fault is not lost."""
+        old, new = port.rate, status.rate
+        # Only a vendor's query tells FDR10 from QDR.
+        rates_differ = (
+            old
+            and new
+            and old != new
+            and not (old.lanes == new.lanes and {old.speed, new.speed} == {Speed.QDR, Speed.FDR10})
+        )
+        states_differ = port.state and status.state and port.state is not status.state
+        if not (rates_differ or states_differ or (port.peer and status.state is _DOWN)):
+            return True
+        self._dispute(port.file, file, port)
+        is_better = (
+            status.state is State.ACTIVE if states_differ else bool(old and new and new.gbps > old.gbps)
+        )
+        if is_better and port.file in self._rivals and port.state is not _DOWN:
+            return False
+        port.hint = None
+        return True
+
+    def _compare(self, dump: Dump, linked: set[Port], listed: set[Node]) -> None:
+        """A whole dump also says which links are not there."""
+        lost = []
+        self.index.gone -= {port.node for port in linked}
+        for other, other_linked, other_listed in self._merged:
+            for port in linked - other_linked if other.file in self._rivals else ():
+                if port.node in other_listed and not port.peer_silent:
+                    self._dispute(other.file, dump.file, port)
+            for port in other_linked - linked:
+                if port.node in listed and not _is_sharp(port):
+                    if other.file not in self._rivals or not port.peer:
+                        lost.append(port)
+                    elif not port.peer_silent:
+                        self._dispute(other.file, dump.file, port)
+        while lost:  # and with a device that is gone, all that lay behind it
+            port = lost.pop()
+            if peer := port.peer or port.former_peer:
+                _unlink(port, peer)
+                if (
+                    peer.node not in listed
+                    and peer.node not in self.index.gone
+                    and not any(p in linked for p in peer.node.ports.values())
+                ):
+                    self.index.gone.add(peer.node)
+                    lost += [own for own in peer.node.ports.values() if own.peer]
 
     def _own_ports(self, rows: Sequence[PortRow], file: str) -> list[Port]:
         found = []
@@ -102,15 +166,30 @@ class LinkMerge:
             if end.peer and end in linked:
                 self.clashes.append(GuidClash(end, end.peer, new, where))
             elif end.peer:
-                self._disagreements.append((end.peer.file, where.file))
+                self._dispute(end.peer.file, where.file, end)
         for end in (port, peer):
             if end.peer:
                 end.peer.peer = None
 
 
-def _contradicts(port: Port, status: Status) -> bool:
-    pairs = (port.rate, status.rate), (port.state, status.state)
-    return any(old and new and old != new for old, new in pairs)
+def _has_no_guids(links: Links) -> bool:
+    return bool(links.nodes) and not links.nodes[0].at.node_guid
+
+
+def _is_sharp(port: Port) -> bool:
+    """Only some tools list a switch's own aggregation node."""
+    ends = [port.node, *([port.peer.node] if port.peer else [])]
+    return any(
+        node.device_id == AGGREGATION_NODE or node.description.endswith("Aggregation Node") for node in ends
+    )
+
+
+def _unlink(port: Port, peer: Port) -> None:
+    for end, other in ((port, peer), (peer, port)):
+        if end.peer in (other, None):
+            end.peer, end.former_peer, end.rate, end.hint = None, other, None, None
+            if end.state is not _DOWN and not end.peer_silent:
+                end.state = end.phys = None
 
 
 def _update(port: Port, status: Status, is_linked: bool, file: str, line: int) -> None:
@@ -118,16 +197,15 @@ def _update(port: Port, status: Status, is_linked: bool, file: str, line: int) -
     if state is _DOWN:
         port.rate = None
         if (peer := port.peer) and not is_linked:
-            port.former_peer, peer.former_peer, port.peer, peer.peer = peer, port, None, None
-            peer.state = peer.phys = peer.rate = None
+            _unlink(port, peer)
     elif is_linked and port.state is _DOWN:
         port.state = port.phys = None
     if state:
         port.state, port.phys, port.file, port.line = state, phys, file, line
     if rate:
         port.rate, port.file, port.line = rate, file, line
-    if peer_silent:
-        port.peer_silent = Where(file, line)
+    if peer_silent or is_linked:
+        port.peer_silent = Where(file, line) if peer_silent else None
     if hint:
         port.hint = hint
     if enabled:

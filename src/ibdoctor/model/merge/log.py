@@ -1,6 +1,8 @@
 """opensm.log on the capture's clock, with its LIDs, GUIDs and routes resolved to devices."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -16,6 +18,7 @@ from ibdoctor.parsers.records import Role
 
 # For a log with no dated dump beside it. The years either side are not leap years.
 _SOME_YEAR = 2002
+_REPORTED_WITHIN, _FOUND_WITHIN = timedelta(seconds=1), timedelta(seconds=30)
 
 
 def build_timeline(dumps: Sequence[Dump], fabric: Snapshot, sms: Sequence[SubnetManager]) -> Timeline | None:
@@ -23,35 +26,53 @@ def build_timeline(dumps: Sequence[Dump], fabric: Snapshot, sms: Sequence[Subnet
     if not logs:
         return None
     now = fabric.time.replace(tzinfo=None) if fabric.time else _latest([log.last for _, log in logs])
-    last_sweep = engine = blind = None
-    devices = _Devices(fabric)
+    last_sweep = last_start = last_routed = engine = blind = None
     logs.sort(key=lambda pair: (_date(pair[1].last, _first_year(pair[1], now)), pair[0].file))
     sm_guid = next((log.port_guid for _, log in reversed(logs) if log.port_guid), None)
     masters = [sm.port_guid for sm in sms if sm.role is Role.MASTER]
     sm_node = fabric.by_guid.get(sm_guid or (masters[0] if masters else 0))
     records: dict[tuple[object, ...], tuple[datetime, ChangeRecord, str]] = {}
-    errors: dict[tuple[object, ...], LogError] = {}
-    for dump, log in logs:
-        year = _first_year(log, now)
+    dated = [(dump.file, log, _clock(log, now)) for dump, log in logs]
+    for file, log, date in dated:
         for record in log.changes:
-            time = _date(record.time, year)
-            at = record.at  # as a key, because a copy of a log repeats its entries
-            records[time, record.change, at.guid, at.lid, at.number] = time, record, dump.file
-        for error in log.errors:
-            subject = follow(sm_node, error.route) if error.route else devices.find(error.at)
-            first, last = _date(error.first, year), _date(error.last, year)
-            errors[error.cause, error.route, subject, first] = LogError(
-                error, first, last, subject, Where(dump.file, error.line)
-            )
-        last_sweep = _date(log.last_sweep, year) if log.last_sweep else last_sweep
+            time, at = date(record.time), record.at  # as a key, because a copy of a log repeats its entries
+            records[time, record.change, at.guid, at.lid, at.number] = time, record, file
+        last_sweep = date(log.last_sweep) if log.last_sweep else last_sweep
+        last_start = date(log.last_start) if log.last_start else last_start
+        last_routed = date(log.last_routed) if log.last_routed else last_routed
         engine = log.last_engine or engine
-    changes = devices.resolve(sorted(records.values(), key=lambda entry: entry[0]))
+    devices = _Devices(fabric, sorted(records.values(), key=lambda entry: entry[0]))
+    errors: dict[tuple[object, ...], LogError] = {}
+    for file, log, date in dated:
+        for error in log.errors:
+            first, last = date(error.first), date(error.last)
+            subject = follow(sm_node, error.route) if error.route else devices.find(error.at, last)
+            errors[error.cause, error.route, error.engine, subject, first] = LogError(
+                error, first, last, subject, Where(file, error.line)
+            )
+    changes = devices.changes()
     state = next((log.last_state for _, log in reversed(logs) if log.last_state), None)
     if state == "STANDBY":
         blind = msg("the log is a standby subnet manager's, which sees no link changes: use the master's")
     elif sm_guid and masters and sm_guid not in masters:
         blind = msg("the log is not that of the master subnet manager: use the master's")
-    return Timeline(now, changes, tuple(errors.values()), last_sweep, engine, blind)
+    return Timeline(
+        now,
+        changes,
+        tuple(errors.values()),
+        last_sweep,
+        engine,
+        blind,
+        last_start,
+        last_routed,
+        all(log.is_dated for _, log in logs),
+    )
+
+
+def _clock(log: SmLog, now: datetime) -> Callable[[LogTime], datetime]:
+    year = _first_year(log, now)
+    shift = timedelta() if log.is_dated else now - _date(log.last, year)
+    return lambda time: _date(time, year) + shift
 
 
 @cache
@@ -83,34 +104,48 @@ def _latest(ends: list[LogTime]) -> datetime:
 class _Devices:
     """The log also names devices that are not on the fabric now. They get nodes of their own, outside it."""
 
-    def __init__(self, fabric: Snapshot) -> None:
-        self._fabric = fabric
+    def __init__(self, fabric: Snapshot, records: list[tuple[datetime, ChangeRecord, str]]) -> None:
+        self._fabric, self._records = fabric, records
         self._absent: dict[int | str, Node] = {}
+        self._sightings: dict[int | None, list[tuple[datetime, ChangeRecord]]] = defaultdict(list)
+        for time, record, _ in records:
+            if record.at.guid and record.at.lid:
+                self._sightings[record.at.lid].append((time, record))
 
-    def find(self, at: Mention | None) -> Node | Port | None:
-        if at is None:
-            return None
-        node = self._fabric.by_guid.get(at.guid) if at.guid else self._fabric.node_with_lid(at.lid)
-        return node.port(at.number) if node and at.number else node
+    def find(self, at: Mention | None, time: datetime) -> Node | Port | None:
+        guid = at and (at.guid or self._holder(at.lid, time))
+        node = self._fabric.by_guid.get(guid) if guid else None
+        return node.port(at.number) if at and node and at.number else node
 
-    def resolve(self, records: list[tuple[datetime, ChangeRecord, str]]) -> tuple[LinkChange, ...]:
+    def _holder(self, lid: int | None, time: datetime) -> int | None:
+        """LIDs get reassigned, so the log's own entries before and after that time say whose it was."""
+        sightings = self._sightings.get(lid, [])
+        place = bisect_left(sightings, time, key=lambda sighting: sighting[0])
+        before = sightings[place - 1][1] if place else None
+        if place < len(sightings):
+            then, after = sightings[place]
+            # A trap is reported at once, and a new switch sends one just before it is discovered.
+            if then - time <= (
+                _REPORTED_WITHIN if before and before.change is not Change.REMOVED else _FOUND_WITHIN
+            ):
+                return after.at.guid
+            if after.change is not Change.DISCOVERED and (not before or before.change is Change.REMOVED):
+                return after.at.guid
+        elif not before:
+            node = self._fabric.node_with_lid(lid)
+            return node.any_guid if node else None
+        return before.at.guid if before else None
+
+    def changes(self) -> tuple[LinkChange, ...]:
+        records = self._records
         switches = {r.at.guid for _, r, _ in records if r.change in (Change.REPORTED, Change.PORT_DOWN)}
-        # LIDs get reassigned, so a trap belongs to whoever the log itself last showed holding its LID.
-        holders: dict[int | None, int | None] = {}
         changes = []
-        for position, (time, record, file) in enumerate(records):
+        for time, record, file in records:
             at, where = record.at, Where(file, record.line)
             if record.change is Change.TRAP:
-                reports = (
-                    r.at for _, r, _ in records[position + 1 : position + 4] if r.change is Change.REPORTED
-                )
-                guid = next((report.guid for report in reports if report.lid == at.lid), holders.get(at.lid))
-                changes.append(
-                    LinkChange(time, record.change, self._node(Mention(guid, at.lid), True, where), where)
-                )
-                continue
-            holders[at.lid] = None if record.change is Change.REMOVED else at.guid
-            if record.change is not Change.REPORTED:
+                sender = self._node(Mention(self._holder(at.lid, time), at.lid), True, where)
+                changes.append(LinkChange(time, record.change, sender, where))
+            elif record.change is not Change.REPORTED:
                 node = self._node(at, at.guid in switches or at.number is not None, where)
                 changes.append(LinkChange(time, record.change, self._port_of(node, at), where))
         absent = list(self._absent.values())
@@ -124,10 +159,10 @@ class _Devices:
         return tuple(changes)
 
     def _node(self, at: Mention, is_switch: bool, where: Where) -> Node:
-        known = self._fabric.by_guid.get(at.guid) if at.guid else self._fabric.node_with_lid(at.lid)
+        known = self._fabric.by_guid.get(at.guid or 0)
         if known and (known.is_switch or not is_switch):
             return known
-        key = at.guid or f"lid {at.lid}"
+        key = at.guid if at.guid and not known else f"lid {at.lid}"
         if key not in self._absent:
             kind = Kind.SWITCH if is_switch or (at.description or "").startswith("MF0;") else Kind.ADAPTER
             self._absent[key] = Node(key, where, order=len(self._fabric.nodes) + len(self._absent))

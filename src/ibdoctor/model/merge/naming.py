@@ -90,6 +90,11 @@ def _mark_internal_ports(switch: Node) -> None:
             peer.internal = True
 
 
+def host_in(description: str) -> str | None:
+    found = _ADAPTER.fullmatch(description)
+    return found[1] if found else None
+
+
 def find_hosts(nodes: list[Node], name_map: dict[int, str]) -> dict[str, Host]:
     claims: dict[str, list[tuple[Node, str, str | None]]] = defaultdict(list)
     for node in nodes:
@@ -110,10 +115,11 @@ def find_hosts(nodes: list[Node], name_map: dict[int, str]) -> dict[str, Host]:
     return hosts
 
 
-def give_names(nodes: list[Node], name_map: dict[int, str]) -> None:
+def give_names(nodes: list[Node], name_map: dict[int, str], elsewhere: Iterable[str] = ()) -> None:
+    """`elsewhere` has the descriptions of other fabrics' switches."""
     for node in nodes:
         node.name = printable(name_map.get(node.any_guid or 0) or _short_name(node))
-    uses = Counter(node.name for node in nodes)
+    uses = Counter(node.name for node in nodes) + Counter(elsewhere)
     for node in nodes:
         node.title = node.name
         if (uses[node.name] > 1 or has_factory_name(node)) and (guid := node.any_guid):

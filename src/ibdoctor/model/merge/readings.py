@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ibdoctor.domain.counters import PHYSICAL, WIDE
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.model.devices import Port, Where
+from ibdoctor.model.merge.dating import latest
 from ibdoctor.model.merge.hosts import HostJoin
 from ibdoctor.model.merge.index import Index, add_port, by_authority, describe
 from ibdoctor.model.snapshot import follow
@@ -16,9 +18,11 @@ from ibdoctor.parsers.records import (
     CounterRecord,
     CounterTable,
     Links,
+    NoAnswer,
     NodeRecord,
     SensorRecord,
-    SilentRoute,
+    SmSilent,
+    Sweep,
 )
 
 _BLAMING = [name + wide for name in PHYSICAL for wide in ("", WIDE)]
@@ -43,7 +47,7 @@ def counter_records(
 def port_at(at: Address, dump: Dump, line: int, index: Index, hosts: HostJoin) -> Port:
     if at.is_on_host:
         return hosts.port(at, dump, line)
-    if at.node_guid or at.port_guid:
+    if at.node_guid or at.port_guid or at.description:
         return index.port(at, at.number or 0, dump.file, line)
     node = index.holder_of(at.lid or 0, Where(dump.file, line))
     labelled = (n for n in range(1, node.panel.last_port + 1) if node.panel.mlxlink_port(n) == at.label)
@@ -63,7 +67,9 @@ def merge_readings(dumps: Sequence[Dump], stale: Sequence[Dump], index: Index, h
         if node and (port := node.ports.get(cable.at.number or 0)) and not port.module:
             port.module, port.module_is_stale = (cable, Where(dump.file, cable.line)), True
     sensors = defaultdict(list)
-    for dump, sensor in by_authority(dumps, SensorRecord):
+    for dump, sensor in by_authority(
+        latest(dump for dump in dumps if dump.batch(SensorRecord)), SensorRecord
+    ):
         sensors[sensor.node_guid].append((sensor, Where(dump.file, sensor.line)))
     for guid, own in sensors.items():
         index.node(Address(node_guid=guid), None, *own[0][1]).sensors = tuple(own)
@@ -77,13 +83,38 @@ def merge_readings(dumps: Sequence[Dump], stale: Sequence[Dump], index: Index, h
         )
 
 
-def mark_silent_ports(dumps: Sequence[Dump], index: Index) -> None:
-    for dump, silent in by_authority(dumps, SilentRoute):
-        origin = origin_of([dump]) or origin_of(dumps)
+def mark_silent_ports(dumps: Sequence[Dump], index: Index) -> list[Text]:
+    """Returns a problem for each file with a time-out that cannot be pinned on a port."""
+    unplaced: dict[str, tuple[Dump, NoAnswer]] = {}
+    start = origin_of(dumps)
+    for dump, silent in by_authority(dumps, NoAnswer):
+        origin = origin_of([dump]) or start
         found = follow(origin and index.known(origin), silent.route)
         if found and not found.peer:
             port = add_port(found.node, found.number)
             port.peer_silent = port.peer_silent or Where(dump.file, silent.line)
+        elif silent.lid and dump.is_evidence and not dump.batches.keys() & {CounterRecord, Sweep}:
+            continue  # what it shows was not asked by LID
+        elif not dump.batch(SmSilent) and (
+            dump.file not in unplaced or (silent.lid and not unplaced[dump.file][1].lid)
+        ):
+            unplaced[dump.file] = dump, silent
+    # iblinkinfo does not say where its routes start, but marks the silent port itself.
+    is_marked = bool(unplaced) and any(
+        port.peer_silent for node in index.nodes() for port in node.ports.values()
+    )
+    return [
+        msg(
+            "{file} shows on line {line} that {device} did not answer, so it was not read: it may be hung, "
+            "behind "
+            "a bad link, or have another M_Key",
+            file=dump.file,
+            line=silent.line,
+            device=f"LID {silent.lid}" if silent.lid else msg("a device"),
+        )
+        for dump, silent in unplaced.values()
+        if silent.lid or not is_marked
+    ]
 
 
 def origin_of(dumps: Sequence[Dump]) -> Address | None:

@@ -2,11 +2,29 @@
 
 from collections.abc import Sequence
 
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.model.devices import Where
+from ibdoctor.model.merge.dating import age, disagreement, latest
 from ibdoctor.model.merge.index import Index, by_authority
 from ibdoctor.model.snapshot import PlacedEvent, Snapshot, SubnetManager
 from ibdoctor.parsers.format import Dump
-from ibdoctor.parsers.records import Events, Role, SmRecord
+from ibdoctor.parsers.records import Events, Role, SmList, SmRecord, SmSilent
+
+
+def current_accounts(dumps: Sequence[Dump]) -> tuple[list[Dump], list[Text]]:
+    """The dumps that say who manages the subnet now, and the problem if two whole lists differ."""
+    asked = latest(dump for dump in dumps if dump.batches.keys() & {SmRecord, SmSilent})
+    lists = [dump for dump in asked if dump.batch(SmList)]
+    outdated = [dump for dump in lists if _masters(dump) != _masters(lists[-1])]
+    rivals = [dump.file for dump in outdated if not age(dump, lists[-1])]
+    problems: list[Text] = [
+        disagreement(file, lists[-1].file, msg("the master subnet manager")) for file in rivals
+    ]
+    return [dump for dump in asked if not any(dump is other for other in outdated)], problems
+
+
+def _masters(dump: Dump) -> set[int]:
+    return {sm.port_guid for sm in dump.batch(SmRecord) if sm.role is Role.MASTER}
 
 
 def subnet_managers(dumps: Sequence[Dump], fabric: Snapshot) -> tuple[SubnetManager, ...]:
@@ -26,7 +44,7 @@ def subnet_managers(dumps: Sequence[Dump], fabric: Snapshot) -> tuple[SubnetMana
 
 
 def placed_events(dumps: Sequence[Dump], index: Index) -> tuple[PlacedEvent, ...] | None:
-    lists = by_authority(dumps, Events)
+    lists = by_authority(latest(dump for dump in dumps if dump.batch(Events)), Events)
     whole = [own for _, own in lists if not own.is_capped]
     covered = {event.check for own in whole for event in own.events}
     placed = []

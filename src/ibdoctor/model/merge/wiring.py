@@ -12,22 +12,22 @@ if TYPE_CHECKING:
     import networkx
 
 
-def put_in_order(nodes: list[Node]) -> tuple[Node, ...]:
-    """Returns them without SHARP's aggregation nodes. A node's `order` is its place there."""
+def put_in_order(nodes: list[Node], gone: set[Node]) -> tuple[Node, ...]:
+    """Returns them without SHARP's aggregation nodes and the gone. A node's `order` is its place there."""
     sharp = Kind.AGGREGATION
-    nodes.sort(key=lambda node: (node.kind is sharp, isinstance(node.key, str), node.key))
+    nodes.sort(key=lambda node: (node.kind is sharp or node in gone, isinstance(node.key, str), node.key))
     for order, node in enumerate(nodes):
         node.order = order
-    return tuple(node for node in nodes if node.kind is not sharp)
+    return tuple(node for node in nodes if node.kind is not sharp and node not in gone)
 
 
-def join_ports(nodes: Sequence[Node]) -> tuple[tuple[Port, ...], tuple[Link, ...]]:
+def join_ports(nodes: Sequence[Node], gone: set[Node]) -> tuple[tuple[Port, ...], tuple[Link, ...]]:
     """Every InfiniBand port that can take a cable, and every link once."""
     ports, links = [], []
     for node in nodes:
         if len(node.ports) > 1:
             node.ports = dict(sorted(node.ports.items()))
-        linked = []
+        linked, is_gone = [], node in gone
         for port in node.ports.values():
             peer = port.peer or port.former_peer
             if peer is None:
@@ -36,7 +36,7 @@ def join_ports(nodes: Sequence[Node]) -> tuple[tuple[Port, ...], tuple[Link, ...
                 port.ends = in_order(port, peer)
                 if (peer.peer or peer.former_peer) is port:
                     peer.ends = port.ends
-            if port.internal:
+            if port.internal or is_gone:
                 continue
             if port.peer:
                 linked.append(port)

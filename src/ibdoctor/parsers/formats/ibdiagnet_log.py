@@ -26,9 +26,11 @@ from ibdoctor.parsers.records import (
 
 _SIGNATURE = (
     r"Running(?: version)?: +\"?(?:IBDIAGNET|\S*ibdiagnet)|-[IWE]- (?:.* finished |Start "
-    r"Fabric|Failed to init)"
+    r"Fabric|Failed to init)|-[EW]- (?:Link: |.*\bS[0-9a-f]{16}/|.*/U\d+/P\d|Not found master|lid=0x)"
 )
 
+# What a line is about, where the heading of its check was not sent along.
+_LONE = {r"Unexpected actual link": "LINK_RATE", r"\bBER\b": "BER", r"Logical state": "LINK_STATE"}
 _CHECK = re.compile(r"-[IWE]- (.*?) finished (?:with|successfully)")
 _SM = re.compile(r"\s*(Master SM|Standby SM)?\s*:?\s*Port=\d+ LID=(\d+) GUID=(0x\w+) .*?Priority:(\d{1,2})")
 _UNNAMED_PORT = re.compile(r"S[0-9a-f]{16}/N([0-9a-f]{16})(?:/P(\d{1,3})(?![\d/]))?")
@@ -59,8 +61,14 @@ def parse(lines: Lines) -> Iterator[Record]:
             if not re.match(r"-.- (?:Note:|All other )", line):
                 port = _UNNAMED_PORT.search(line)
                 at = Address(values.port_number(port[2]), int(port[1], 16)) if port else None
-                name = check or "IBDIAGNET"
-                events.append(Event(name, lines.number, line[1] == "E", line[4:].strip(), at, check))
+                name = check or next(
+                    (own for pattern, own in _LONE.items() if re.search(pattern, line)), "IBDIAGNET"
+                )
+                events.append(
+                    Event(
+                        name, lines.number, line[1] == "E" or name == "LINK_RATE", line[4:].strip(), at, check
+                    )
+                )
         elif sm := _SM.match(line):
             role = Role(sm[1].split()[0].lower()) if sm[1] else role
             yield SmRecord(values.guid(sm[3]) or 0, lines.number, role, int(sm[4]))

@@ -41,13 +41,15 @@ def parse(lines: Lines) -> Iterator[Record]:
             columns = [name.strip() for name in line.split(":")]
         elif columns and re.match(r"\s*\S+\s*: *\d+ *:", line):
             cells = [cell.strip() for cell in line.split(":", len(columns) - 1)]
-            if len(cells) == len(columns):
+            if len(cells) == len(columns) and not (lines.may_be_cut and cells[-1].count('"') == 1):
                 rows.append(_row(dict(zip(columns, cells, strict=True)), switch, lines.number))
             else:
                 lines.broken(line)
         elif lines.ends_dump(line):
             break
     last_ports = {row.at: row.number for row in sorted(rows, key=lambda row: row.number)}
+    if first_lines.keys() - last_ports.keys():
+        lines.damaged(msg("is cut off: it has a switch with no ports"))
     nodes = [NodeRecord(at, line, port_count=last_ports.get(at)) for at, line in first_lines.items()]
     yield Links(nodes, list(_numbered(rows, {at.node_guid for at in first_lines}, lines)), Scope.EVERY_LINK)
 

@@ -28,7 +28,7 @@ from ibdoctor.parsers.records import (
 )
 
 _HEAD = r"\s*(?:Switch:? +0x([0-9a-fA-F]{1,16}) ?|(CA|Router): (?!'))(.*):\s*$"
-_SIGNATURE = rf"{_HEAD}|\s*0x[0-9a-f]{{16}} .*\] ==\("
+_SIGNATURE = rf"{_HEAD}|\s*(?:0x[0-9a-f]{{1,16}} .*|\d+ +\d+\[..)\] ==\("
 
 _HEADER = re.compile(_HEAD)
 _PORT = r"(\d{1,5}) +([\w/]{1,30}) ?\[[ \d]*\]"
@@ -58,12 +58,12 @@ _MOST_ADAPTER_PORTS = 4
 
 
 def parse(lines: Lines) -> Iterator[Record]:
-    by_device: dict[int, dict[int, PortRow]] = defaultdict(dict)
+    by_device: dict[Address, dict[int, PortRow]] = defaultdict(dict)
     header = Address()
     for line in lines:
         if "==(" in line and (row := read_row(line, lines.number, header)):
-            if guid := row.at.node_guid or row.at.port_guid:
-                by_device[guid][row.number] = row
+            if row.at.node_guid or row.at.port_guid or row.at.lid:
+                by_device[row.at][row.number] = row
             else:
                 lines.broken(line)
         elif found := _HEADER.match(line):
@@ -73,7 +73,15 @@ def parse(lines: Lines) -> Iterator[Record]:
             lines.broken(line)
         elif lines.ends_dump(line):
             break
-    devices = [_with_kind(guid, list(rows.values())) for guid, rows in by_device.items()]
+    # A far end on a high port is a switch, however few of its own rows are here.
+    far_ends = [(row.far, row.far_number) for rows in by_device.values() for row in rows.values()]
+    names = {far.lid: far.description for far, _ in far_ends if far}
+    named = {
+        (far.lid, far.description)
+        for far, number in far_ends
+        if far and far.lid and number > _MOST_ADAPTER_PORTS
+    }
+    devices = [_with_name(_with_kind(list(rows.values()), named), names) for rows in by_device.values()]
     switches = [
         NodeRecord(rows[0].at, rows[0].line, port_count=max(row.number for row in rows))
         for rows in devices
@@ -98,8 +106,8 @@ def read_row(line: str, number: int, header: Address) -> PortRow | None:
 
 @lru_cache(2**13)  # a subnet's switches
 def _address(guid: str | None, lid: str, name: str | None, header: Address | None) -> Address:
-    port_guid = int(guid, 16) if guid else None
-    if header:
+    port_guid = values.guid(guid)
+    if header and (header.kind is Kind.SWITCH) != bool(guid):  # else grep took the row's own heading away
         return Address(None, header.node_guid, port_guid, values.lid(lid), header.description, header.kind)
     return Address(None, None, port_guid, values.lid(lid), name and name.strip())
 
@@ -140,12 +148,21 @@ def _rate(row: PortRow) -> Rate | None:
     return row.status and row.status.rate
 
 
-def _with_kind(guid: int, rows: list[PortRow]) -> list[PortRow]:
+def _with_name(rows: list[PortRow], names: dict[int | None, str | None]) -> list[PortRow]:
+    """grep takes the headings away, but the far ends still have names."""
+    name = names.get(rows[0].at.lid) if rows[0].at.description is None and rows[0].at.lid else None
+    return [row._replace(at=row.at._replace(description=name)) for row in rows] if name else rows
+
+
+def _with_kind(rows: list[PortRow], switches: set[tuple[int, str | None]]) -> list[PortRow]:
     """-l prints no node types, but only a switch has one GUID for many ports."""
     if rows[0].at.kind:
         return rows
     planes = _rate(rows[0]) == Rate(1, Speed.XDR)
     is_switch = max(row.number for row in rows) > _MOST_ADAPTER_PORTS or (len(rows) > 1 and not planes)
+    guid = rows[0].at.port_guid
+    # Without its heading, only an adapter's row has a GUID.
+    is_switch |= (rows[0].at.lid, rows[0].at.description) in switches or not (guid or rows[0].at.description)
     at = rows[0].at._replace(kind=Kind.SWITCH, node_guid=guid) if is_switch else None
     return [PortRow(at or row.at._replace(kind=Kind.ADAPTER), *row[1:]) for row in rows]
 
@@ -177,7 +194,7 @@ def _paired(rows: list[PortRow], switches: list[NodeRecord], lines: Lines) -> Li
     elif lone and (far := lone[0].far):
         name = far.description or ""
         lines.damaged(msg('is cut off or partial: it has links to "{name}", but not its rows', name=name))
-    elif len(switches) > 1 and not by_ends:
+    elif rows and not by_ends:
         lines.damaged(msg("is partial: it lists only ports that are down, as -d does"))
     elif not rows:
         lines.damaged(msg("is cut off: it lists no port"))
@@ -186,11 +203,15 @@ def _paired(rows: list[PortRow], switches: list[NodeRecord], lines: Lines) -> Li
 
 def _lists_only_switches(rows: list[PortRow], switches: list[NodeRecord], lone: list[PortRow]) -> bool:
     """--switches-only, and versions before 1.5.9, leave out the adapters' own rows."""
-    uses = Counter(row.far.lid for row in lone if row.far and row.far.lid)
+    fars = [row.far for row in lone if row.far]
+    uses = Counter(far.lid for far in fars if far.lid)
     return (
         all(row.at.kind is Kind.SWITCH for row in rows)
         and all(row.far_number <= 2 for row in lone)
+        and 4 * sum(" " in (far.description or "") and "MF0;" not in (far.description or "") for far in fars)
+        > 3 * len(fars)
         and all(times == 1 for times in uses.values())
+        and len(rows) == sum(node.port_count or 0 for node in switches)
         and all((node.port_count or 0) >= 8 and (node.port_count or 0) % 4 <= 1 for node in switches)
     )
 

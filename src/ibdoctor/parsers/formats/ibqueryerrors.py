@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ibdoctor.domain import counters
 from ibdoctor.domain.devices import Kind
-from ibdoctor.domain.message import msg
+from ibdoctor.domain.message import msg, plural
 from ibdoctor.parsers.format import Format
 from ibdoctor.parsers.formats.iblinkinfo import read_row
 from ibdoctor.parsers.lines import Lines
@@ -25,7 +25,7 @@ from ibdoctor.parsers.records import (
 )
 
 _HEAD = r'\s*(Errors|Data Counters) for (?:0x([0-9a-fA-F]{1,16}) )?"(.*)"\s*$'
-_SIGNATURE = rf"{_HEAD}|\s*## Summary: \d+ nodes checked|\s*Suppressing:"
+_SIGNATURE = rf"{_HEAD}|\s*## Summary: \d+ nodes checked|\s*Suppressing:|\s*GUID 0x\w+ port \w+: *\["
 
 _HEADER = re.compile(_HEAD)
 _ROW = re.compile(r"\s*GUID 0x([0-9a-fA-F]{1,16}) port (\d{1,3}|ALL):((?: *\[[^\[\]]*\])*)\s*$")
@@ -34,7 +34,7 @@ _VALUE = re.compile(r"\[(\w+) == (\d{1,20})( \()?")
 
 def parse(lines: Lines) -> Iterator[Record]:
     header, data_only, old_version = Address(), False, False
-    sweep = None
+    sweep, bad_ports = None, 0
     records: list[CounterRecord] = []
     sums: list[CounterRecord] = []
     links: dict[int, PortRow] = {}  # by the place of its port's record
@@ -58,12 +58,22 @@ def parse(lines: Lines) -> Iterator[Record]:
             links[len(records) - 1] = link
         elif line.lstrip().startswith("##"):
             sweep = _with_summary(line, sweep or Sweep(0))
+            bad_ports = int(bad[1]) if (bad := re.search(r"(\d{1,9}) ports have errors", line)) else bad_ports
         elif "Suppressing:" in line:
             old_version = True
         elif re.match(r"\s*(?:GUID 0x|Link info:|Errors for )|.* == \d+\]", line):
             lines.broken(line)
         elif lines.ends_dump(line):
             break
+    if bad_ports > len(records) + len(sums) * (not records) and not data_only:
+        lines.damaged(
+            plural(
+                "counts {n:,} port with errors, but has rows for {rows:,}",
+                "counts {n:,} ports with errors, but has rows for {rows:,}",
+                bad_ports,
+                rows=len(records),
+            )
+        )
     records = _with_unexplained_sums(records, sums)
     yield from records
     rows = [link._replace(at=records[n].at, number=records[n].at.number or 0) for n, link in links.items()]
@@ -72,15 +82,21 @@ def parse(lines: Lines) -> Iterator[Record]:
         return
     if not (sweep and sweep.ports) and not old_version:
         lines.damaged(msg("is cut off: it has no closing summary of the ports checked"))
-    if sweep and not lines.is_damaged:
-        yield sweep
+    if sweep:  # a damaged one shows no port to be clean
+        yield Sweep(0) if lines.is_damaged else sweep
 
 
 def _record(row: re.Match[str], header: Address, data_only: bool, line: int) -> CounterRecord:
     guid, number = int(row[1], 16), None if row[2] == "ALL" else int(row[2])
     is_switch = number is None or not 1 <= number <= 4
-    kind = Kind.ADAPTER if not header.node_guid else Kind.SWITCH if is_switch else None
-    at = Address(number, header.node_guid, None if data_only else guid, None, header.description, kind)
+    if header.description is None:  # a grepped row
+        header = Address(node_guid=guid if is_switch else None)
+    kind = Kind.SWITCH if is_switch else None
+    if header.node_guid is None:
+        kind = None if header.description is None else Kind.ADAPTER
+    at = Address(
+        number, header.node_guid or None, None if data_only else guid or None, None, header.description, kind
+    )
     found = {}
     for printed, value, wide in _VALUE.findall(row[3]):
         name = counters.BY_OLD_NAME.get(printed, printed)
@@ -104,14 +120,14 @@ def _with_summary(line: str, sweep: Sweep) -> Sweep:
 
 def _with_unexplained_sums(records: list[CounterRecord], sums: list[CounterRecord]) -> list[CounterRecord]:
     """'port ALL' repeats the port rows, and matters only where thresholds hid every one of them."""
-    itemised = {record.at.node_guid for record in records}
-    switches = {record.at.node_guid for record in sums}
+    itemised = {record.at.node_guid or record.at.port_guid or record.at.description for record in records}
+    switches = {record.at.node_guid for record in sums} - {None}
     return [
         record._replace(at=record.at._replace(kind=Kind.SWITCH))
-        if record.at.node_guid in switches
+        if (record.at.node_guid or record.at.port_guid) in switches
         else record
         for record in records
-    ] + [record for record in sums if record.at.node_guid not in itemised]
+    ] + [record for record in sums if (record.at.node_guid or record.at.description) not in itemised]
 
 
 FORMAT = Format("ibqueryerrors", _SIGNATURE, parse, {Links: 10})

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 
 from ibdoctor.domain.message import msg
-from ibdoctor.domain.rates import parse_phys, parse_state
+from ibdoctor.domain.rates import State, parse_phys, parse_state
 from ibdoctor.parsers import values
 from ibdoctor.parsers.blocks import Block, read_devices
 from ibdoctor.parsers.format import Format
@@ -25,32 +25,59 @@ from ibdoctor.parsers.records import (
 _SIGNATURE = r"\s*(?:CA|Switch|Router):? '([^']*)'\s*$"
 
 
+_STATE = r"\s*(?:State: (?:Down|Init|Armed|Active)|Physical state: [A-Z])"
+_SURELY_INFINIBAND = ("Polling", "PortConfigurationTraining")  # an Ethernet port is never in these
+_HEADING = re.compile(_SIGNATURE)
+_PORT = re.compile(r"\s*Port (\d{1,3}):\s*$")
+
+
 def parse(lines: Lines) -> Iterator[Record]:
-    for device, ports in read_devices(lines, re.compile(_SIGNATURE), re.compile(r"\s*Port (\d{1,3}):\s*$")):
+    for place, (device, ports) in enumerate(read_devices(lines, _HEADING, _PORT)):
         node = NodeRecord(
-            Address(node_guid=values.guid(device.get("Node GUID")), device=device.name),
+            Address(node_guid=values.guid(device.get("Node GUID")), device=device.name or None),
             device.line_of("Firmware version"),
             values.device_id(device.get("CA type")),
             values.guid(device.get("System image GUID")),
             values.integer(device.get("Number of ports")),
-            values.given(device.get("Firmware version")),
+            values.given(device.get("Firmware version")) if ports else None,
         )
-        whole = [port for port in ports if len(port.get("Port GUID")) == len("0x") + 16]
-        if len(whole) < max(len(ports), node.port_count or 0) or not device.fields | dict.fromkeys(ports):
-            lines.damaged(msg("is cut off in the ports of {device}", device=device.name))
-        yield from (_port(port, node) for port in whole)
+        node = node if device.name else node._replace(at=Address(nameless=place))
+        # `ibstat CA PORT` and grep leave no port heading.
+        ports = ports or [device] * bool(device.get("State") or device.get("Physical state"))
+        whole = [port for port in ports if _is_whole(port, device.name)]
+        if len(whole) < max(len(ports), node.port_count or 1):
+            lines.damaged(
+                msg("is cut off or partial in the ports of {device}", device=device.name or msg("an adapter"))
+            )
+        yield from (
+            _port(port, node, port in whole)
+            for port in ports
+            if port in whole
+            or port.get("Physical state") in _SURELY_INFINIBAND
+            or port.get("State") == "Initializing"
+        )
 
 
-def _port(port: Block, node: NodeRecord) -> HostPortRecord:
-    guid, lid = values.guid(port.get("Port GUID")), values.lid(port.get("Base lid"))
-    return HostPortRecord(
-        node._replace(at=node.at._replace(number=int(port.name), port_guid=guid, lid=lid)),
-        port.line_of("State"),
-        parse_state(port.get("State")),
-        parse_phys(port.get("Physical state")),
-        gbps=values.number(port.get("Rate")),
-        ethernet=port.get("Link layer") == "Ethernet",
+def _is_whole(port: Block, device: str) -> bool:
+    """Versions from before the mlx5 driver print no link layer."""
+    is_old = not device.startswith("mlx5") and len(port.get("Port GUID")) == len("0x") + 16
+    return values.is_ethernet(port.get("Link layer")) is not None or (
+        is_old and "Link layer" not in port.fields
     )
 
 
-FORMAT = Format("ibstat", _SIGNATURE, parse)
+def _port(port: Block, node: NodeRecord, is_whole: bool) -> HostPortRecord:
+    guid, lid = values.guid(port.get("Port GUID")), values.lid(port.get("Base lid"))
+    number = int(port.name) if port.name.isdecimal() else 1
+    phys = parse_phys(port.get("Physical state"))
+    return HostPortRecord(
+        node._replace(at=node.at._replace(number=number, port_guid=guid if is_whole else None, lid=lid)),
+        port.line_of("State"),
+        parse_state(port.get("State")) or State.DOWN,
+        phys,
+        gbps=values.number(port.get("Rate")) if is_whole else None,
+        ethernet=bool(values.is_ethernet(port.get("Link layer"))),
+    )
+
+
+FORMAT = Format("ibstat", f"{_SIGNATURE}|{_STATE}", parse)

@@ -27,7 +27,10 @@ _SIGNATURE = r"\s*Infiniband device '([^']*' port \d{1,3}) status:"
 def parse(lines: Lines) -> Iterator[Record]:
     for port, _ in read_devices(lines, re.compile(_SIGNATURE)):
         device, _, number = port.name.partition("' port ")
-        if not port.get("rate").endswith((")", "unknown")):
+        # Versions from before the mlx5 driver print no link layer.
+        ethernet = values.is_ethernet(port.get("link_layer"))
+        is_old = "link_layer" not in port.fields and not device.startswith("mlx5")
+        if not port.get("rate").endswith((")", "unknown")) or (ethernet is None and not is_old):
             lines.damaged(msg("is cut off in the status of {device}", device=device))
             continue
         guid, lid = values.guid(port.get("default gid")), values.lid(port.get("base lid"))
@@ -37,7 +40,7 @@ def parse(lines: Lines) -> Iterator[Record]:
             parse_state(port.get("state").partition(":")[2]),
             parse_phys(port.get("phys state").partition(":")[2]),
             values.sysfs_rate(port.get("rate")),
-            ethernet=port.get("link_layer") == "Ethernet",
+            ethernet=bool(ethernet),
         )
 
 

@@ -38,7 +38,7 @@ def parse(lines: Lines) -> Iterator[Record]:
             values.given(device.get("fw_ver")),
             values.given(device.get("board_id")),
         )
-        whole = [port for port in ports if port.get("port_lmc")]
+        whole = [port for port in ports if _is_whole(port, device.name)]
         if len(whole) < (node.port_count or 1):
             lines.damaged(msg("is cut off in the ports of {device}", device=device.name))
         for port in whole:
@@ -51,6 +51,12 @@ def parse(lines: Lines) -> Iterator[Record]:
                 _rate(port),
                 ethernet=port.get("link_layer") == "Ethernet",
             )
+
+
+def _is_whole(port: Block, device: str) -> bool:
+    """Versions from before the mlx5 driver print no link layer."""
+    is_old = "link_layer" not in port.fields and not device.startswith("mlx5")
+    return values.is_ethernet(port.get("link_layer")) is not None or (is_old and bool(port.get("port_lmc")))
 
 
 def _rate(port: Block) -> Rate | None:

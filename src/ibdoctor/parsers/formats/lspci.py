@@ -8,6 +8,8 @@
 import re
 from collections.abc import Iterator
 
+from ibdoctor.domain.message import msg
+from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import (
@@ -18,7 +20,7 @@ from ibdoctor.parsers.records import (
 
 _SIGNATURE = r"((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2})\.[0-7] ([A-Za-z0-9][^:]{2,60}): (.*)"
 
-_LINK = re.compile(r"\s*Lnk(Cap|Sta):.*?Speed (?:(\d{1,3}(?:\.\d)?) ?GT/s|unknown).*?Width x(\d{1,2})")
+_LINK = re.compile(r"\s*Lnk(Cap|Sta):.*?Speed (?:(\d{1,3}(?:\.\d)?) ?GT/s|unknown).*?Width x(\d{1,2})(.?)")
 
 
 def parse(lines: Lines) -> Iterator[Record]:
@@ -39,14 +41,21 @@ def parse(lines: Lines) -> Iterator[Record]:
                 slot = None
         elif slot and (link := _LINK.match(line)):
             speed, lanes = float(link[2]) if link[2] else None, int(link[3])
+            if lines.may_be_cut and not link[4] and lanes in (1, 3):
+                continue  # or x16, x12 or x32
             if link[1] == "Cap":
                 cards[slot] = cards[slot]._replace(max_speed=speed, max_lanes=lanes)
             else:
                 cards[slot] = cards[slot]._replace(speed=speed, lanes=lanes, line=lines.number)
+        elif slot and "[SN] Serial number:" in line and not lines.may_be_cut:
+            cards[slot] = cards[slot]._replace(serial=values.given(line.partition(":")[2]))
         elif slot and "Product Name:" in line:
             cards[slot] = cards[slot]._replace(product=line.partition(":")[2].strip())
         elif lines.leaves_off(line):  # lspci has too many kinds of line to list
             break
+    unread = [card for card in cards.values() if card.lanes is None]
+    if unread and any(card.max_lanes for card in cards.values()):
+        lines.damaged(msg("is cut off: the card at {slot} has no LnkSta line", slot=unread[0].slot or ""))
     yield from (card for card in cards.values() if card.lanes is not None)
 
 

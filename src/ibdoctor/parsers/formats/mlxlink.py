@@ -9,12 +9,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ibdoctor.domain.ber import FEC_WITH_NO_LIMITS
 from ibdoctor.domain.message import msg
 from ibdoctor.domain.rates import Phys, State, parse_phys, parse_rate
 from ibdoctor.parsers import modules, values
 from ibdoctor.parsers.blocks import Block
 from ibdoctor.parsers.format import Format, Json
-from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, Lines
 from ibdoctor.parsers.records import (
     Address,
     BerRecord,
@@ -27,9 +28,19 @@ from ibdoctor.parsers.records import (
 _DEVICE = r"=+ (mlx\d_\w+)\b.*=\s*$"
 _SIGNATURE = rf"\s*(?:Operational Info|Physical Counters and BER Info|Module Info)\s*$|{_DEVICE}"
 
+# A BER whose exponent has one digit or none may have had more, and so may a range that is not closed.
+_ENDS_EARLY = re.compile(r"(?:(?:Effective Physical|Symbol) BER *: *\d*E?-?\d?|15E-25?|\d \[[^\]]*|: *)$")
 _TITLE = re.compile(r"\s*(?:[A-Z][\w ]{0,40} (?:Info|Information)|Errors|-E- .*|-{15,16})\s*$")
 # To db_csv's codes. The first match wins.
-_FEC = {r"544.*PLR": 13, r"27[12].*PLR": 14, r"544": 4, r"271": 3, r"528": 2, r"No FEC": 0}
+_FEC = {
+    r"546": FEC_WITH_NO_LIMITS,
+    r"544.*PLR|PLR.*544": 13,
+    r"27[12].*PLR|PLR.*27[12]": 14,
+    r"544": 4,
+    r"271": 3,
+    r"528": 2,
+    r"No FEC": 0,
+}
 # Status opcodes that blame the module, and those for a poor signal or BER.
 _POOR_SIGNAL = {15, 17, 42, 48, 49, 52, 70}
 _MODULE_FAULTS = {1026, 1027, 1028, 1029, 1030, 1031, 1032, 1035, 1040, 1042, 1047, 1048, *range(1050, 1054)}
@@ -43,6 +54,8 @@ def parse(lines: Lines) -> Iterator[Record]:
         elif _TITLE.match(line):
             if "Operational" in line and blocks[-1].get("State"):
                 blocks.append(Block("", lines.number))
+        elif lines.may_be_cut and _ENDS_EARLY.search(line):
+            lines.damaged(CUT_IN_LAST_LINE)
         elif not blocks[-1].take(line, lines) and lines.ends_dump(line):
             break
     for number, block in enumerate(block for block in blocks if block.fields):
@@ -71,14 +84,25 @@ def _read(block: Block, at: Address, lines: Lines) -> Iterator[Record]:
     speed = block.get("Speed")
     if "ETH" in block.get("Physical state") or re.match(r"\d+G", speed):
         return  # Ethernet has limits of its own
-    if block.get("State") == "Active" and "Width" not in block.fields:
+    if (
+        "State" in block.fields
+        and "FEC" not in block.fields
+        and not block.get("Width").endswith(("x", "N/A"))
+    ):
         lines.damaged(msg("is cut off in the block on line {line}", line=block.line))
+        return
     rate = parse_rate(block.get("Width") + speed.removeprefix("IB-"))
     fec = next((code for pattern, code in _FEC.items() if re.search(pattern, block.get("FEC"))), None)
     if (state := block.get("State")) and at.is_on_host:
         up = {"Active": State.ACTIVE, "Physical LinkUp": State.INIT}.get(state)
         phys = Phys.LINK_UP if up else parse_phys(state)
-        yield HostPortRecord(NodeRecord(at, block.line), block.line, up or State.DOWN, phys, rate)
+        yield HostPortRecord(
+            NodeRecord(at, block.line), block.line, up or State.DOWN, phys, rate, ethernet=False
+        )
+    if {"Symbol BER", "Effective Physical Errors"} & set(
+        block.fields
+    ) and "Raw Physical BER" not in block.fields:
+        lines.damaged(msg("is cut off in the block on line {line}", line=block.line))
     keys = "Raw Physical BER", "Effective Physical BER", "Symbol BER"
     raw, effective, symbol = (values.ber(block.get(key)) for key in keys)
     if rate or not state:

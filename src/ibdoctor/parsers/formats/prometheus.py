@@ -7,15 +7,17 @@ DCGM_FI_DEV_XID_ERRORS{gpu="0",Hostname="node01"} 79
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import Any
 
 from ibdoctor.domain import counters
+from ibdoctor.domain.message import msg
 from ibdoctor.domain.rates import PHYS_BY_CODE, STATE_BY_CODE
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format, Json
-from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, Lines
 from ibdoctor.parsers.records import (
     Address,
     CounterRecord,
@@ -65,27 +67,43 @@ _DCGM_BLANK_64 = 0x7FFFFFFFFFFF0000
 def parse(lines: Lines) -> Iterator[Record]:
     from prometheus_client.parser import text_string_to_metric_families
 
-    page = _Page()
+    page, announced = _Page(), False
+    seen: dict[str, set[str]] = defaultdict(set)
     for line in lines:
+        announced = line.startswith(("# HELP", "# TYPE")) or (announced and not line.strip())
         if _WANTED.match(line):
+            name, value = re.split("[{ ]", line)[0], line.rstrip().rpartition(" ")[2]
+            if lines.may_be_cut and values.may_be_cut_short(name, value, seen[name]):
+                lines.damaged(CUT_IN_LAST_LINE)
+                break
+            seen[name].add(value)
             try:
                 (sample,) = next(iter(text_string_to_metric_families(line))).samples
                 stamp = float(sample.timestamp) if isinstance(sample.timestamp, float) else None
                 page.add(sample.name, sample.labels, float(sample.value), _time(stamp), lines.number)
             except (ValueError, IndexError, StopIteration, OverflowError):
                 lines.broken(line)
+        elif lines.may_be_cut and re.fullmatch(r"#.*|\w+(?:\{.*)? ?", line) and not _SAMPLE.match(line):
+            announced = line != "# EOF"
         elif not _SAMPLE.match(line) and lines.ends_dump(line):
             break
-    yield from page.records()
+    if announced:
+        lines.damaged(msg("is cut off: it ends before the last metric's values"))
+    yield from page.records(lines)
 
 
 def parse_json(document: dict[str, Any], lines: Lines) -> Iterator[Record]:
+    for warning in document.get("warnings") or ():
+        lines.damaged(msg("is a partial answer, as Prometheus warns: {warning}", warning=str(warning)[:300]))
+    if document.get("status") == "error":
+        lines.damaged(msg("holds an error from Prometheus: {error}", error=str(document.get("error"))[:300]))
+        return
     page = _Page()
     for line, series in enumerate(document["data"]["result"], lines.draft.line + 1):
         labels = {str(key): str(value) for key, value in series["metric"].items()}
         for stamp, value in series.get("values") or [series["value"]]:
             page.add(labels.get("__name__", ""), labels, float(value), _time(float(stamp)), line)
-    yield from page.records()
+    yield from page.records(lines)
 
 
 def _time(stamp: float | None) -> datetime | None:
@@ -114,7 +132,7 @@ class _Page:
         elif math.isfinite(value) and value >= 0 and _WANTED.match(name):
             self._samples.append((name, labels, value, time, line))
 
-    def records(self) -> list[Record]:
+    def records(self, lines: Lines) -> list[Record]:
         # A device's info comes last, to reach all of its ports.
         for name, labels, value, time, line in sorted(self._samples, key=lambda s: s[0].endswith("_info")):
             host = self._host(labels)
@@ -127,6 +145,14 @@ class _Page:
                 number = values.port_number(labels.get("port")) or 1
                 at = Address(number, device=labels["device"], host=host)
                 self._port(name.partition("_infiniband_")[2], labels, value, time, line, at)
+        # A page is sorted by metric, and the states come last of a port's.
+        stateless = [port for port in self._ports.values() if port.phys and not port.state]
+        if stateless:
+            lines.damaged(
+                msg(
+                    "is cut off or partial in the ports of {device}", device=stateless[0].node.at.device or ""
+                )
+            )
         return [*self._ports.values(), *self._counters.values(), *self._pcie.values(), *self._others]
 
     def _host(self, labels: dict[str, str]) -> str | None:
@@ -184,7 +210,9 @@ class _Page:
         if value >= _DCGM_BLANK_64 or _DCGM_BLANK <= value < 2**31:
             return
         metric = re.sub(r"^DCGM_(?:FI_DEV_|EXP_|CUSTOM_)?", "", name)
-        if detail := labels.get("clock_event") or (labels.get("xid") if metric != "XID_ERRORS" else None):
+        if watch := labels.get("health_watch"):
+            metric += f":{watch} {labels.get('health_error_code', '')}".rstrip()
+        elif detail := labels.get("clock_event") or (labels.get("xid") if metric != "XID_ERRORS" else None):
             metric += f":{detail}"
         gpu, model = labels.get("gpu") or labels.get("uuid", "0"), labels.get("modelname", "")
         self._others.append(GpuRecord(host, gpu, line, metric, value, time, model, _users(labels)))
@@ -201,6 +229,10 @@ FORMAT = Format(
     "prometheus",
     _SIGNATURE,
     parse,
-    json=Json('"resultType"', lambda document: "resultType" in document.get("data", ()), parse_json),
+    json=Json(
+        '"resultType"',
+        lambda document: "resultType" in document.get("data", ()) or "errorType" in document,
+        parse_json,
+    ),
     empty_is_an_answer=False,
 )

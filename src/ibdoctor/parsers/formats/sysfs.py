@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ibdoctor.domain import counters
+from ibdoctor.domain.message import msg
 from ibdoctor.domain.rates import PHYS_BY_CODE, STATE_BY_CODE
 from ibdoctor.parsers import values
 from ibdoctor.parsers.blocks import Block
 from ibdoctor.parsers.format import Format
-from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, Lines
 from ibdoctor.parsers.records import (
     Address,
     CounterRecord,
@@ -39,11 +40,27 @@ def parse(lines: Lines) -> Iterator[Record]:
             if found[3] in block.fields and not found[3].startswith("ethtool"):  # a second sample
                 lines.put_back()
                 break
+            others = (own[number].get(found[3]) for own in blocks.values() if number in own)
+            if lines.may_be_cut and values.may_be_cut_short(found[3], found[4], others):
+                lines.damaged(CUT_IN_LAST_LINE)
+                break
             block.fields[found[3]] = found[4].strip(), lines.number
+        elif line.startswith("/") and lines.may_be_cut:
+            lines.broken(line)
         elif lines.ends_dump(line):
             break
+    has_states = any(own.get("state") for device in blocks.values() for own in device.values())
     for name, ports in blocks.items():
+        is_whole = [_is_whole(port) for number, port in ports.items() if number]
+        if not (is_whole and all(is_whole)) and has_states:
+            lines.damaged(msg("is cut off or partial in the ports of {device}", device=name))
         yield from _read_device(ports.pop(0, Block(name, lines.draft.line)), ports)
+
+
+def _is_whole(port: Block) -> bool:
+    """Kernels from before the mlx5 driver have no link_layer."""
+    has_layer = values.is_ethernet(port.get("link_layer")) is not None or not port.name.startswith("mlx5")
+    return bool(port.get("state") and has_layer)
 
 
 def _read_device(device: Block, ports: dict[int, Block]) -> Iterator[Record]:
@@ -62,7 +79,7 @@ def _read_device(device: Block, ports: dict[int, Block]) -> Iterator[Record]:
         values.given(device.get("board_id")),
     )
     for number, port in sorted(ports.items()):
-        ethernet = port.get("link_layer") == "Ethernet"
+        ethernet = values.is_ethernet(port.get("link_layer"))
         guid = None if ethernet else values.guid(port.get("gids/0"))
         here = at._replace(number=number, port_guid=guid, lid=values.lid(port.get("lid")))
         state, phys = (int(values.number(port.get(key)) or 0) for key in ("state", "phys_state"))

@@ -91,7 +91,17 @@ class Rule(NamedTuple):
     acceptance: tuple[Question, Bearing] | None = None
     events: Events | None = None
     led: Message | None = None  # what the port's LED typically shows
+    settings: Sequence[str] = ()  # the config's expectations that it enforces, as `drivers.versions`
 
     def run(self, case: Case) -> Verdict:
         lack = next(filter(None, (need(case) for need in self.needs)), None)
-        return Skipped(lack) if lack else self.judge(case)
+        verdict = Skipped(lack) if lack else self.judge(case)
+        if (
+            isinstance(verdict, Judged)
+            and not verdict.judged
+            and all(own.severity == "info" for own in verdict.faults)
+        ):
+            return Skipped(
+                verdict.note or msg("the input has nothing for it to judge"), verdict.faults, 0, verdict.of
+            )
+        return verdict

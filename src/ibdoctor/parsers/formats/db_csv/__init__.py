@@ -57,7 +57,7 @@ def parse(lines: Lines) -> Iterator[Record]:
         table.skip()
     if index_promised and "INDEX_TABLE" not in database.seen and not lines.is_damaged:
         lines.damaged(msg("is cut off: it ends before its index"))
-    if "NODES" in database.seen and "LINKS" not in database.seen and not lines.is_damaged:
+    if database.seen & {"RUN_INFO", "NODES"} and "LINKS" not in database.seen and not lines.is_damaged:
         lines.damaged(msg("is cut off: it has no LINKS section"))
     yield database.fabric.links(Scope.EVERY_LINK if "LINKS" in database.seen else Scope.SURVEY)
     yield Events(database.events, is_capped=False)

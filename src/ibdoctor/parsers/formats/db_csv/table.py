@@ -82,7 +82,7 @@ class Table:
             if line.startswith(_BOUNDS):
                 self._lines.put_back()
                 break
-            if line:
+            if line and not self._lines.may_be_cut:
                 yield line
 
     def _spans(self) -> Iterator[tuple[str, int, int]]:
@@ -95,6 +95,9 @@ class Table:
                 if next(iter(self._lines)).startswith("END_"):
                     return
                 self._lines.put_back()
+                break
+            if self._lines.is_open:  # half a row
+                self._lines.skip_to(len(text))
                 break
             end = text.find("\nEND_", start) + 1 or len(text)
             yield text, start, text.find("\nSTART_", start, end) + 1 or end

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from ibdoctor.domain.message import msg
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format
 from ibdoctor.parsers.formats.opensm.meanings import (
@@ -37,9 +38,12 @@ _MONTH = f"({'|'.join(values.MONTHS)})"
 _SIGNATURE = rf"{_MONTH} [ \d]\d \d\d:\d\d:\d\d \d{{6}} \[[0-9A-Fa-f]+\] (?:0x\w\w )?-> "
 _TIME = re.compile(rf"{_MONTH} ([ \d]\d) (\d\d):(\d\d):(\d\d) (\d{{0,6}})")
 _ENTRY = re.compile(rf"{_TIME.pattern}[^>\n]*> ")
+_UNDATED = re.compile(r"(?:\d{6} )?(?:\[[0-9A-Fa-f]{4,8}\] (?:0x\w\w )?|0x\w\w )-> (.*)")
 _Stamp = tuple[int, str]  # a year, and how an entry begins: most are never needed as a time
 # Entries run on over several lines, most of them indented.
-_CONTINUES = r"\s*(?:\*|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing |Error from |Perhaps )"
+_CONTINUES = (
+    r"\s*(?:\*|GUID 0x|Method 0x|Class 0x|Node 0x|Path = |AR Manager|OpenSM |E\w+ing |Error from |Perhaps )"
+)
 
 
 @cache
@@ -47,12 +51,12 @@ def _entries(month: str) -> re.Pattern[str]:
     """The next message of this month, past any noise; or nothing, before a line that is no such entry."""
     stamp = rf"{month} .. ..:..:.. [^>]{{1,40}}> "  # one excluded character is three times as fast as two
     return re.compile(
-        rf"\n(?:{stamp}(?:(?:{NOISE}).*\n{stamp})*(?:{TIMED_OUT}().*\n\t.*\n{stamp})?(.*)|(?!\t| {{8}}))"
+        rf"\n(?:{stamp}(?:(?:{NOISE}).*\n{stamp})*(?:{TIMED_OUT}().*\n\t.*\n{stamp})?(.*)|(?!\t|    ))"
     )
 
 
 def parse(lines: Lines) -> Iterator[Record]:
-    log = _Log(lines)
+    log, strays, last_stray = _Log(lines), 0, 0
     for text, start in lines.blocks():
         if log.read_entries(text, start) == len(text):
             continue
@@ -60,8 +64,16 @@ def parse(lines: Lines) -> Iterator[Record]:
         if entry := _ENTRY.match(line):
             if log.turn_to(entry[1]):
                 lines.put_back()
-        elif not re.match(_CONTINUES, line) and lines.ends_dump(line):
-            break
+        elif bare := _UNDATED.match(line):
+            log.read_undated(bare[1])
+        elif not re.match(_CONTINUES, line) and not lines.may_be_cut:  # a live log can end mid-line
+            if lines.ends_dump(line):
+                break
+            strays += line.strip() != "" and last_stray != lines.number - 1
+            last_stray = lines.number
+    # Lines that are no entry, here and there throughout, are the ends of entries that were wrapped.
+    if strays > max(2, (lines.number - lines.draft.line) / 20):
+        lines.damaged(msg("has its long lines wrapped, so entries were lost: send the file itself"))
     yield log.finish()
 
 
@@ -96,6 +108,7 @@ class _Log:
         self._facts: dict[Fact, _Tally] = {}
         self._changes: deque[ChangeRecord] = deque(maxlen=MAX_CHANGES)
         self._awaits_route = False
+        self._undated = 0
 
     def turn_to(self, month: str) -> bool:
         is_new, self._month = month != self._month, month
@@ -140,6 +153,19 @@ class _Log:
             self._last = last if last.month else self._last
         return end
 
+    def read_undated(self, message: str) -> None:
+        self._undated += 1
+        if self._undated == 1:
+            self._lines.damaged(
+                msg("has no timestamps, so old events cannot be told from new: send the log itself")
+            )
+        tally, second = self._learn(message), min(self._undated, 86_399)
+        stamp = (0, f"Jan 01 {second // 3600:02}:{second // 60 % 60:02}:{second % 60:02} ")
+        if not tally.meaning.route or self._awaits_route:
+            tally.entries += 1
+            self._keep(tally, stamp)
+        self._awaits_route, self._last = tally.meaning is ROUTE_FOLLOWS, _time(stamp)
+
     def _keep(self, tally: _Tally, time: _Stamp) -> None:
         meaning, line = tally.meaning, self._lines.number
         if meaning.change and meaning.at:
@@ -160,7 +186,11 @@ class _Log:
     def _tally(self, meaning: Meaning | None) -> _Tally:
         if meaning is None or not meaning.cause:
             return _Tally(meaning or Meaning())
-        key: tuple[object, ...] = meaning.cause, meaning.at[:3] if meaning.at else meaning.route
+        key: tuple[object, ...] = (
+            meaning.cause,
+            meaning.at[:3] if meaning.at else meaning.route,
+            meaning.engine,
+        )
         if len(self._errors) >= MAX_CAUSES and key not in self._errors:
             key, meaning = (meaning.cause,), Meaning(meaning.text, meaning.cause)
         return self._errors.setdefault(key, _Tally(meaning, is_error=True))
@@ -168,17 +198,33 @@ class _Log:
     def finish(self) -> SmLog:
         errors = [
             LogErrorRecord(
-                own.cause, own.text, own.at, own.route, _time(t.first), _time(t.last), t.line, t.entries
+                own.cause,
+                own.text,
+                own.at,
+                own.route,
+                _time(t.first),
+                _time(t.last),
+                t.line,
+                t.entries,
+                own.engine,
             )
             for t in self._errors.values()
             if t.first and (own := t.meaning)
         ]
         said = {fact: tally.meaning.text for fact, tally in self._facts.items()}
-        swept = _time(self._facts[Fact.SWEEP].last) if Fact.SWEEP in self._facts else None
-        port = values.guid(said.get(Fact.PORT))
+        when = {fact: _time(tally.last) for fact, tally in self._facts.items()}
         return SmLog(
-            self._last, list(self._changes), errors, port, said.get(Fact.STATE), said.get(Fact.ENGINE), swept
+            self._last,
+            list(self._changes),
+            errors,
+            values.guid(said.get(Fact.PORT)),
+            said.get(Fact.STATE),
+            said.get(Fact.ENGINE),
+            when.get(Fact.SWEEP),
+            when.get(Fact.START),
+            when.get(Fact.ENGINE),
+            is_dated=not self._undated,
         )
 
 
-FORMAT = Format("opensm.log", _SIGNATURE, parse)
+FORMAT = Format("opensm.log", f"{_SIGNATURE}|{_UNDATED.pattern}", parse)

@@ -14,6 +14,7 @@ class Fact(Enum):
     SWEEP = auto()
     ENGINE = auto()
     PORT = auto()
+    START = auto()
 
 
 class Meaning(NamedTuple):
@@ -23,6 +24,7 @@ class Meaning(NamedTuple):
     fact: Fact | None = None
     at: Mention | None = None
     route: tuple[int, ...] = ()
+    engine: str | None = None
 
 
 _GUID = r"0x(?P<guid>[0-9a-fA-F]{1,16})"
@@ -42,6 +44,7 @@ _CHANGES = {
     rf"Reporting Generic Notice type:\w+ num:128 .*from LID:{_LID} GID:(?P<gid>[0-9a-f:]+)": Change.REPORTED,
 }
 _FACTS = {
+    r"^(?:\S+: )?(OpenSM) \d": Fact.START,
     r"^(?:\S+: )?Entering (\w+) state": Fact.STATE,
     r"^(?:\S+: )?(Exiting) SM": Fact.STATE,
     r"^(?:\S+: )?(SUBNET UP)": Fact.SWEEP,
@@ -55,9 +58,14 @@ _CAUSES: dict[str, Cause | str] = {
     r"ERR (?:3113|3120|5405|C108|1A11|1B11|3804)": "",
     r"Send completed with error": Cause.LID_TIMEOUT,
     rf"Received Generic Notice type:\w+ num:(?:129|130|131) .*from LID:{_LID} Port {_PORT}": Cause.LINK_TRAP,
+    rf"Received Generic Notice type:\w+ num:256 .*from LID:{_LID}": Cause.BAD_M_KEY,
     r"Received Generic Notice type:\w+ num:25[6-9] ": Cause.BAD_KEY,
     r"[Dd]uplicated? (?:node |Port )?GUID": Cause.DUPLICATE_GUID,
-    r"ERR AB\w\w|cannot build lid matrices|Fabric topology is not a fat-tree": Cause.ROUTING_FALLBACK,
+    r"Failed to setup routing engine": "",  # follows the next, and is logged for `no_fallback` too
+    r"cannot find or setup routing engine '(?P<engine>[^']*)'": Cause.UNKNOWN_ENGINE,
+    r"No routing engine able to successfully configure": Cause.NOT_ROUTED,
+    r"(?P<engine>\w+): cannot build (?:lid matrices|fwd tables)": Cause.ROUTING_FALLBACK,
+    r"ERR AB\w\w|ERR 630\w|Fabric topology is not a fat-tree": Cause.ROUTING_FALLBACK,
     r"ERR 1F0[2357]": Cause.NO_ROUTE,
     r"ERR 1B1[023]": Cause.MULTICAST,
     r"ERR 2F18": Cause.FOREIGN_SM,
@@ -90,7 +98,12 @@ def understand(message: str) -> Meaning | None:
     for pattern, cause in _CAUSES.items():
         if found := re.search(pattern, message):
             route = tuple(map(int, found["route"].split(","))) if "route" in found.groupdict() else ()
-            return Meaning(_quote(message), cause, at=_address(found), route=route) if cause else None
+            engine = found.groupdict().get("engine")
+            if cause is Cause.ROUTING_FALLBACK and not engine:
+                engine = "file" if "ERR 630" in message else "ftree"
+            return (
+                Meaning(_quote(message), cause, None, None, _address(found), route, engine) if cause else None
+            )
     code = re.search(r"\bERR [0-9A-F]{4}\b", message)
     return Meaning(_quote(message), code[0]) if code else None
 

@@ -1,0 +1,185 @@
+"""Sorts the dumps by fabric: by the GUIDs that they share, else by where they lie."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.names import host_key
+from ibdoctor.model.merge.hosts import is_of_a_host
+from ibdoctor.parsers import records as r
+from ibdoctor.parsers.format import Dump
+from ibdoctor.parsers.log_records import SmLog
+
+_SWITCH = Kind.SWITCH
+
+
+@dataclass(eq=False)
+class _Fabric:
+    dumps: list[Dump] = field(default_factory=list)
+    guids: set[int] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)  # of its files' paths
+    files: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+    kinds: dict[type, Any] = field(default_factory=dict)  # a record of each
+    is_whole: bool = False
+
+    def add(self, dump: Dump, guids: set[int]) -> None:
+        self.dumps.append(dump)
+        self.guids |= guids
+        self.words |= _words(dump)
+        self.files.add(dump.file)
+        self.folders.add(posixpath.dirname(dump.file))
+        self.kinds |= {kind: batch[0] for kind, batch in dump.batches.items()}
+        self.is_whole |= _is_survey(dump) and not dump.is_damaged
+
+    def closeness(self, dump: Dump) -> tuple[bool, bool, int]:
+        return (
+            dump.file in self.files,
+            posixpath.dirname(dump.file) in self.folders,
+            len(_words(dump) & self.words),
+        )
+
+
+def by_fabric(dumps: Sequence[Dump]) -> tuple[list[list[Dump]], list[Text]]:
+    """With the problems: the dumps that could be of several."""
+    on_fabric = [dump for dump in dumps if not is_of_a_host(dump)]
+    if len(on_fabric) < 2:
+        return [list(dumps)], []
+    named = [(dump, set(filter(None, _guids(dump)))) for dump in on_fabric]
+    named.sort(key=lambda pair: (not _is_survey(pair[0]), -len(pair[1]), pair[0].file, pair[0].line))
+    fabrics: list[_Fabric] = []
+    problems: list[Text] = []
+    for dump, guids in named:
+        fits = _by_guids(dump, guids, fabrics) or _by_place(dump, guids, fabrics)
+        if not fits:
+            fabrics.append(_Fabric())
+        elif len(fits) > 1 and dump.is_evidence:
+            problems.append(
+                msg(
+                    "{file} could be of any of {n} fabrics, and was not used: put it in a folder with its "
+                    "own",
+                    file=dump.file,
+                    n=len(fits),
+                )
+            )
+            dump, guids = dump._replace(stale=True), set()
+        (fits or fabrics[-1:])[0].add(dump, guids)
+    if len(fabrics) == 1:
+        return [list(dumps)], []
+    _share_hosts([dump for dump in dumps if is_of_a_host(dump)], fabrics)
+    return [fabric.dumps for fabric in fabrics], problems
+
+
+def _is_survey(dump: Dump) -> bool:
+    return any(links.rows and links.scope is not r.Scope.INCIDENTAL for links in dump.batch(r.Links))
+
+
+def _words(dump: Dump) -> set[str]:
+    return (
+        set(re.split(r"[\W_]+", dump.file.lower())) - set(re.split(r"\W", dump.format.name)) - {"txt", "log"}
+    )
+
+
+def _guids(dump: Dump) -> Iterator[int | None]:
+    """Of switches and of adapters' ports: one adapter can have a port in each of two subnets."""
+    for links in dump.batch(r.Links):
+        yield from (
+            node.system_guid for node in links.nodes if node.at.kind is _SWITCH
+        )  # XDR planes share it
+        yield from (
+            at.node_guid if at.kind is _SWITCH else at.port_guid for at in {row[0] for row in links.rows}
+        )
+    if not _is_survey(dump):
+        for own in (
+            own
+            for kind in (r.CounterRecord, r.BerRecord, r.CableRecord)
+            for own in dump.batches.get(kind, ())
+        ):
+            yield own.at.port_guid or own.at.node_guid
+        yield from (sm.port_guid for sm in dump.batch(r.SmRecord))
+        yield from (event.at.node_guid for own in dump.batch(r.Events) for event in own.events if event.at)
+        yield from (change.at.guid for log in dump.batch(SmLog) for change in log.changes)
+        yield from (log.port_guid for log in dump.batch(SmLog))
+
+
+def _switches(dump: Dump) -> set[int | None]:
+    nodes = (node for links in dump.batch(r.Links) for node in links.nodes if node.at.kind is _SWITCH)
+    counted = (own.at.node_guid for own in dump.batch(r.CounterRecord) if own.at.kind is _SWITCH)
+    return {*(guid for node in nodes for guid in (node.at.node_guid, node.system_guid)), *counted} - {None}
+
+
+def _by_guids(dump: Dump, guids: set[int], fabrics: list[_Fabric]) -> list[_Fabric]:
+    best = max(fabrics, key=lambda fabric: len(guids & fabric.guids), default=None)
+    shared = guids & best.guids if best else set()
+    if not best or not shared:
+        return []
+    # A host that was moved from one fabric to another does not make them one.
+    is_few = _is_survey(dump) and 2 * len(shared) < len(guids) and shared.isdisjoint(_switches(dump))
+    return [] if is_few else [best]
+
+
+def _by_place(dump: Dump, guids: set[int], fabrics: list[_Fabric]) -> list[_Fabric]:
+    if _is_survey(dump) and guids:
+        return []
+    possible = [fabric for fabric in fabrics if not _rules_out(fabric, dump, guids)]
+    closest = max((fabric.closeness(dump) for fabric in possible), default=None)
+    return [fabric for fabric in possible if fabric.closeness(dump) == closest]
+
+
+def _rules_out(fabric: _Fabric, dump: Dump, guids: set[int]) -> bool:
+    """For a dump that shares no GUID with it."""
+    if fabric.is_whole and _switches(dump) and dump.batch(r.Sweep):
+        return True
+    if guids and dump.batch(r.SmList) and r.SmList in fabric.kinds:
+        return True  # each lists all of its subnet's
+    for sweep in dump.batch(r.Sweep) if r.Sweep in fabric.kinds else ():
+        if (sizes := sorted([sweep.ports, fabric.kinds[r.Sweep].ports]))[0] and sizes[1] >= 2 * sizes[0]:
+            return True
+    is_rival = any(kind in dump.batches and kind in fabric.kinds for kind in (r.Sweep, r.SmRecord))
+    return is_rival and not fabric.is_whole and not any(fabric.closeness(dump)[:2])
+
+
+def _share_hosts(dumps: Sequence[Dump], fabrics: list[_Fabric]) -> None:
+    """A card goes to its own fabric, and the rest of a host to where most of its cards are."""
+    cards: dict[tuple[str, str | None], _Fabric] = {}
+    for fabric in reversed(fabrics):
+        for links in (links for dump in fabric.dumps for links in dump.batch(r.Links)):
+            for at in (*(node.at for node in links.nodes), *(row.at for row in links.rows)):
+                if at.description and at.kind is not _SWITCH:
+                    host, _, device = at.description.partition(" ")
+                    cards[host_key(host), device] = fabric
+    known = {host for host, _ in cards}
+
+    def host_of(dump: Dump) -> str:
+        names = map(host_key, [*dump.hosts, dump.prompt_host or "", *re.split("[/_]", dump.file)])
+        return next((name for name in names if name in known), "".join(dump.hosts) or dump.file)
+
+    for dump in dumps:
+        for at in (port.node.at for port in dump.batch(r.HostPortRecord)):
+            if owner := next((own for own in fabrics if at.port_guid in own.guids), None):
+                cards[host_of(dump), at.device] = owner
+    homes: dict[str, Counter[_Fabric]] = defaultdict(Counter)
+    for (host, _), fabric in cards.items():
+        homes[host][fabric] += 1
+    for dump in dumps:
+        nearest, own_host = max(fabrics, key=lambda fabric: fabric.closeness(dump)), host_of(dump)
+        shares: dict[_Fabric, dict[type, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for kind, record in ((kind, record) for kind, batch in dump.batches.items() for record in batch):
+            place = getattr(getattr(record, "node", record), "at", record)
+            host = host_key(getattr(place, "host", None) or "") or own_host
+            home = max(homes[host], key=homes[host].__getitem__, default=nearest)
+            for fabric in (
+                fabrics if kind is r.Job else [cards.get((host, getattr(place, "device", None)), home)]
+            ):
+                shares[fabric][kind].append(record)
+        for fabric, batches in shares.items():
+            share = MappingProxyType({kind: tuple(batch) for kind, batch in batches.items()})
+            fabric.dumps.append(dump._replace(batches=share))

@@ -1,0 +1,73 @@
+"""Which host a dump is of, where it has no pdsh prefix: by its cards, its prompt and its path."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from ibdoctor.domain.names import host_key, printable
+from ibdoctor.model.devices import Host
+from ibdoctor.model.merge.naming import host_in
+from ibdoctor.parsers.format import Dump
+from ibdoctor.parsers.records import HostPortRecord, PcieRecord
+from ibdoctor.parsers.registry import all_formats
+
+_NO_HOST = (
+    r"sys|class|infiniband|sos_commands|pci|ofed|metrics|mstlink|mlx\d_\d+|out(?:put)?"
+    r"|txt|log|prom|json|t?gz|tar|zip|xz|bz2"
+)
+
+
+def name_the_unnamed(dumps: Sequence[Dump], known: Mapping[str, Host]) -> dict[int, Host]:
+    """By the dump's `id`."""
+    words = "|".join([*(re.escape(format.name) for format in all_formats()), _NO_HOST])
+    noise = re.compile(rf"(?i)(?<![^-_./])(?:{words})(?:[_ ]+-\w+)*(?![^-_./])")
+    files = {(posixpath.dirname(dump.file), dump.format.name, dump.file) for dump in dumps}
+    repeats = Counter((folder, format) for folder, format, _ in files)
+    leaders: dict[object, object] = {}
+
+    def leader(mark: object) -> object:
+        while leaders.setdefault(mark, mark) != mark:
+            mark = leaders[mark]
+        return mark
+
+    told, owners = [], dict[object, object]()
+    for dump in dumps:
+        folder = posixpath.dirname(dump.file)
+        # Files in one folder are of one host, unless a format repeats there or the folder is a tool's.
+        is_a_tool_s = noise.fullmatch(posixpath.basename(folder)) and "/sys/" not in f"/{dump.file}"
+        place = dump.file if is_a_tool_s or repeats[folder, dump.format.name] > 1 else folder
+        name = _stated_name(dump, known)
+        label = "/".join(filter(None, (part.strip("-_.") for part in noise.sub("", place).split("/"))))
+        told.append((dump, name, place, label, mark := host_key(name) if name else ("path", label or place)))
+        for card in _cards(dump):
+            leaders[leader(mark)] = leader(owners.setdefault(card, mark))
+    groups = defaultdict(list)
+    for dump, name, place, label, mark in told:
+        groups[leader(mark)].append((not name, name or place, label, id(dump)))
+    hosts: dict[int, Host] = {}
+    for group in groups.values():
+        is_nameless, name, label, _ = min(group)
+        # A lone host's ids must not depend on what its file is called.
+        key = name if len(groups) > 1 else ""
+        shown = (label.rpartition("/")[2] or name if key else "") if is_nameless else name
+        host = (not is_nameless and known.get(host_key(name))) or Host(
+            printable(shown) or "this host", key, not is_nameless
+        )
+        hosts |= {own[3]: host for own in group}
+    return hosts
+
+
+def _stated_name(dump: Dump, known: Mapping[str, Host]) -> str | None:
+    words = [dump.prompt_host or "", *reversed(dump.file.split("/")), *re.split(r"[/_.]", dump.file)]
+    words += [part for word in words for part in (word.rpartition("-")[0], word.partition("-")[2])]
+    described = (host_in(port.node.at.description or "") for port in dump.batch(HostPortRecord))
+    on_fabric = next((word for word in words if host_key(word) in known), None)
+    return on_fabric or dump.prompt_host or next((name for name in described if name in words), None)
+
+
+def _cards(dump: Dump) -> Iterator[object]:
+    """What is the same wherever one card is read."""
+    for at in (port.node.at for port in dump.batch(HostPortRecord)):
+        yield from ((at.device, guid) for guid in (at.node_guid, at.port_guid) if guid)
+    yield from ((card.slot, card.serial) for card in dump.batch(PcieRecord) if card.serial)

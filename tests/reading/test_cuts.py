@@ -1,0 +1,139 @@
+"""Cut anywhere, a healthy dump gives no warning, and a faulty one passes only if what is left is whole."""
+
+import os
+import random
+import re
+from typing import NamedTuple
+
+import pytest
+
+import ibdoctor
+from ibdoctor.parsers.registry import all_formats
+from tests.bed import dumps, fabrics, hosts, ibdiagnet, opensm
+from tests.bed.findings import ROOT, alarms
+from tests.bed.hosts import card
+
+CUTS = int(os.environ.get("IBDOCTOR_CUTS", "60"))
+
+
+class Pair(NamedTuple):
+    healthy: str
+    faulty: str | None = None
+    # For a format with no end marker: what may be left of the faulty dump, and still be a whole one.
+    whole: str = "(?!)"
+
+
+def sample(format):
+    return next((ROOT / "tests/samples" / format).glob("*.txt")).read_text()
+
+
+def of_fabric(dump):
+    net = fabrics.two_tier(3, 2, 2, 2, ports=8)
+    healthy = dump(net)
+    net.links["node006", 1].rate = "1xHDR"
+    return Pair(healthy, dump(net))
+
+
+def of_host(dump, whole):
+    roce = {"layer": "Ethernet", "lanes": 1, "speed": "EDR"}
+    cards = card(0), card(1, "Down", **roce), card(2, **roce), card(3, speed="EDR", model=4119), card(4)
+    return Pair(dump(*cards), dump(card(0), card(1, "Down")), whole)
+
+
+def log(drops):
+    entries = opensm.Log(fabrics.one_switch())
+    for drop in range(drops):
+        entries.bounce(100 - 10 * drop, "node002")
+    return entries.text()
+
+
+NET = fabrics.one_switch()
+INDEXED = ibdiagnet.section("INDEX_TABLE", "Name", [])
+XID = 'DCGM_FI_DEV_XID_ERRORS{{gpu="{}",Hostname="node001"}} {}\n'
+DRIVER = "node00{}: MLNX_OFED_LINUX-{}.10-2.1.3.1:\n"
+LINES = r"(?s).*\n?"  # each line, or block, stands alone
+PAIRS = {
+    "ibnetdiscover": of_fabric(dumps.ibnetdiscover),
+    "ibnetdiscover-p": of_fabric(dumps.ibnetdiscover_p),
+    "iblinkinfo": of_fabric(dumps.iblinkinfo),
+    "iblinkinfo -l": of_fabric(dumps.iblinkinfo_l),
+    "ibdiagnet2.db_csv": of_fabric(
+        lambda net: "# INDEX_TABLE offset: 1\n" + ibdiagnet.db_csv(net, extra=INDEXED)
+    ),
+    "ibdiagnet2.db_csv with no index": of_fabric(ibdiagnet.db_csv),
+    "ibdiagnet2.net_dump": of_fabric(lambda net: ibdiagnet.framed(ibdiagnet.net_dump(net))),
+    "ibdiagnet2.net_dump_ext": of_fabric(lambda net: ibdiagnet.framed(ibdiagnet.net_dump_ext(net))),
+    "ibqueryerrors": Pair(
+        dumps.ibqueryerrors(NET, {("leaf01", 1): {"PortXmitWait": 65535, "LinkDownedCounter": 2550}}),
+        dumps.ibqueryerrors(
+            NET, {("leaf01", 1): {"PortXmitWait": 5}, ("leaf01", 2): {"PortRcvErrors": 9000}}
+        ),
+    ),
+    "perfquery": Pair(sample("perfquery").replace("65535", "0"), sample("perfquery")),
+    "ibstat": of_host(hosts.ibstat, r"(?s).*Link layer: InfiniBand\s*"),
+    "ibstatus": of_host(hosts.ibstatus, r"(?s).*link_layer:\s+InfiniBand\s*"),
+    "ibv_devinfo": of_host(hosts.ibv_devinfo, r"(?s).*link_layer:\s+InfiniBand\s*"),
+    "sysfs": of_host(hosts.sysfs, r"(?s).*mlx5_0/ports/1/link_layer:InfiniBand\n?"),
+    "sysfs from a scan": of_host(
+        lambda *cards: f"# ibdoctor host n1 at 2026-01-15T10:00:00\n{hosts.sysfs(*cards)}{hosts.DRIVER}:\n",
+        "(?!)",
+    ),
+    "prometheus": of_host(hosts.node_exporter, "(?!)"),
+    "prometheus for GPUs": Pair(
+        XID.format(0, 0) + XID.format(1, 43), XID.format(0, 0) + XID.format(1, 79), r"(?s).*\} \d+\n?"
+    ),
+    "lspci": Pair(hosts.lspci(16, 16), hosts.lspci(16, 8), r"(?s)(?:(?!\n3).)*LnkSta:(?:(?!\n3).)*"),
+    "mlxlink": Pair(
+        sample("mlxlink").replace("2E-12", "2E-17").replace("-11.0", "-1.0"),
+        sample("mlxlink").replace("2E-12", "2E-09").replace("-11.0", "-1.0"),
+        r"(?s).*PLR\s*",
+    ),
+    "ofed_info": Pair(
+        DRIVER.format(1, 23) + DRIVER.format(2, 23) + DRIVER.format(3, 23),
+        DRIVER.format(1, 23) + DRIVER.format(2, 23) + DRIVER.format(3, 24),
+        r"(?s).*\.1:\n?",
+    ),
+    "saquery": Pair(dumps.saquery(NET, "node001"), dumps.saquery(NET, "node001", "node002"), r"(?s).*\.3\s*"),
+    "sminfo": Pair(sample("sminfo")),
+    "vendstat": Pair(sample("vendstat") + sample("vendstat").replace("-N 1", "-N 2")),
+    "opensm.log": Pair(log(1), log(4), LINES),
+    "ibdiagnet2.cables": Pair(
+        *(ibdiagnet.framed(sample("ibdiagnet2.cables").replace("58C", own)) for own in ("58C", "85C"))
+    ),
+    "ibdiagnet2.log": Pair(re.sub(r"-E- .*\n", "", sample("ibdiagnet2.log")), sample("ibdiagnet2.log")),
+    "manifest": Pair(sample("manifest")),
+}
+
+
+def cuts(text, name, check):
+    places = range(1, len(text.rstrip()))
+    ends = [found.end() for found in re.finditer("\n", text.rstrip())]
+    chosen = random.Random(name)
+    for size in {
+        *chosen.sample(places, min(CUTS, len(places))),
+        *chosen.sample(ends, min(CUTS // 2, len(ends))),
+    }:
+        try:
+            yield text[:size], check(text[:size])
+        except ibdoctor.IbdoctorError:
+            continue  # nothing was left to judge, which is no pass
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_cut_makes_no_fault(check, name):
+    text = PAIRS[name].healthy
+    assert [
+        (left[-50:], alarms(result)[0].title) for left, result in cuts(text, name, check) if alarms(result)
+    ] == []
+
+
+@pytest.mark.parametrize("name", [name for name in PAIRS if PAIRS[name].faulty])
+def test_a_cut_hides_no_fault(check, name):
+    _, text, whole = PAIRS[name]
+    assert alarms(check(text))
+    passed = [left for left, result in cuts(text, name, check) if result.status == "ok"]
+    assert [left[-50:] for left in sorted(passed) if not re.fullmatch(whole, left)] == []
+
+
+def test_every_format_is_cut():
+    assert {name.split()[0] for name in PAIRS} == {format.name for format in all_formats()}
