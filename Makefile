@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs record recall benchmark
+.PHONY: demo test lint docs record recall cabling benchmark
 
 demo: .venv/installed
 	$(BIN)/ibdoctor demo --fail-on never -o report.html
@@ -20,7 +20,7 @@ lint: .venv/installed-test .venv/installed-lint
 docs: .venv/installed
 	$(BIN)/python -m scripts.write_docs
 
-record recall benchmark: .venv/installed-test
+record recall cabling benchmark: .venv/installed-test
 	$(BIN)/python -m scripts.$@
 
 # Debian's Python has no ensurepip without python3-venv; the system's pip can fill the environment then.

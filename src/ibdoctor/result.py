@@ -126,6 +126,9 @@ class Summary:
     worst_case: Bottleneck | None
     subnet_managers: tuple[Manager, ...]
     gpus: Gpus | None
+    shape: str | None = (
+        None  # of the largest fabric, such as "fat tree" or "torus"; None without a whole topology
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ def test_every_rule_that_offers_a_snippet_is_tried(tmp_path_factory):
         path.stem.replace("_", "-")
         for path in (ROOT / "src/ibdoctor/rules").glob("*.py")
         if "accept=" in path.read_text()
-    }
+    } | {"tree-missing-uplink"}  # through the faults that it shares with link-missing
     assert {
         own.rule for name in SCENARIOS for own in offers(name, tmp_path_factory.mktemp("case"))
     } == offering

@@ -1,16 +1,16 @@
 """Everything that rules may look at. The costly views are worked out once, on first use."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from ibdoctor.analysis.bandwidth import Load, find_loads
+from ibdoctor.analysis.cabling.infer import infer_cabling
+from ibdoctor.analysis.cabling.intent import Cabling
+from ibdoctor.analysis.lost_rails import LostRail, lost_rails
 from ibdoctor.analysis.rails import Rails, ShortHost
 from ibdoctor.analysis.states import PortStates
-from ibdoctor.analysis.tree.bandwidth import Load, find_loads
-from ibdoctor.analysis.tree.cabling import Cabling, check_cabling
-from ibdoctor.analysis.tree.gone import GoneSwitch
 from ibdoctor.analysis.tree.tiers import MAX_TIERS, find_trees
 from ibdoctor.config import Config, stated_for
 from ibdoctor.domain.message import Message, msg
@@ -45,7 +45,8 @@ class Case:
     @cached_property
     def cablings(self) -> list[Cabling]:
         trees = find_trees(self.fabric, self.config.tree.roots)
-        return [check_cabling(tree, self.config.tree.switches) for tree in trees]
+        known = {port: own.peer for port, own in self.intended.items()}
+        return [infer_cabling(tree, self.config.tree.switches, known) for tree in trees]
 
     @cached_property
     def loads(self) -> dict[Node, Load]:
@@ -83,26 +84,19 @@ class Case:
         ]
 
     @cached_property
-    def lost_rails(self) -> list[tuple[list[ShortHost], GoneSwitch | None]]:
-        """Hosts that together lack an adapter with no leaf left for it, and the gap that was that leaf."""
-        groups = defaultdict(list)
-        for short in self.short_hosts:
-            if not any(short.lacks.values()):
-                groups[frozenset(port.node for port in self.rails.layouts[short.host].values())].append(short)
-        pairs = [
-            (leaves, gone)
-            for leaves, shorts in groups.items()
-            for cabling in self.cablings
-            for gone in cabling.gone
-            if gone.tier == 1 and (len(shorts) > 1 or not gone.doubtful)
+    def lost_rails(self) -> list[LostRail]:
+        gone = [own for cabling in self.cablings for own in cabling.gone if own.tier == 1]
+        bare = [
+            leaf
+            for own in self.cablings
+            for leaf in own.counts
+            if own.tree.tier[leaf] == 1 and not own.tree.hosts[leaf]
         ]
-        gaps: dict[frozenset[Node], GoneSwitch] = {}
-        for leaves, gone in sorted(
-            pairs, key=lambda p: (p[1].doubtful, p[1].distance_from(p[0]), -len(groups[p[0]]))
-        ):
-            if gone not in gaps.values():
-                gaps.setdefault(leaves, gone)
-        return [(shorts, gaps.get(leaves)) for leaves, shorts in groups.items()]
+        return (
+            lost_rails(self.rails, self.short_hosts, gone, bare, self._is_known_short)
+            if self.is_whole
+            else []
+        )
 
     @cached_property
     def rails(self) -> Rails:
@@ -117,13 +111,14 @@ class Case:
 
     @cached_property
     def short_hosts(self) -> list[ShortHost]:
-        def is_known(short: ShortHost) -> bool:
-            stated = stated_for(short.host, self.config.hosts, "adapters")
-            before = self.baseline.hosts.get(short.host.key) if self.baseline else None
-            lost = before is not None and sum(bool(node.linked) for node in before.nodes) > short.has
-            return lost or (stated is not None and stated <= self.adapters_of(short.host))
+        shorts = self.rails.short_hosts() if self.is_whole else []
+        return [short for short in shorts if not self._is_known_short(short)]
 
-        return [short for short in self.rails.short_hosts() if not is_known(short)] if self.is_whole else []
+    def _is_known_short(self, short: ShortHost) -> bool:
+        stated = stated_for(short.host, self.config.hosts, "adapters")
+        before = self.baseline.hosts.get(short.host.key) if self.baseline else None
+        lost = before is not None and sum(bool(node.linked) for node in before.nodes) > short.has
+        return lost or (stated is not None and stated <= self.adapters_of(short.host))
 
     def adapters_of(self, host: Host) -> int:
         """Those with an InfiniBand link, on any of the input's fabrics."""

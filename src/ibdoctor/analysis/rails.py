@@ -25,6 +25,7 @@ class ShortHost:
     has: int
     # Each missing device, with the switch port that its peers point to.
     lacks: dict[str, Port | None] = field(default_factory=dict)
+    leaves_are_there: bool = False  # like hosts on its leaves have those devices
 
 
 class Rails:
@@ -98,17 +99,19 @@ class Rails:
         common = sorted(
             (d for d, hosts in self._alike.items() if len(hosts) >= 2), key=lambda d: -len(self._alike[d])
         )[:20]
+        common.sort(key=len)  # a host is held to the nearest model
         families = {devices: {family(host.key) for host in self._alike[devices]} for devices in common}
-        found = []
+        found: list[ShortHost] = []
         for devices, hosts in self._alike.items():
+            shorts = []
             for host in hosts:
                 for full in common:
-                    fits = devices < full and (
-                        family(host.key) in families[full] or 2 * len(devices) > len(full)
-                    )
-                    if fits and (short := self._compare(host, full, family(host.key) in families[full])):
-                        found.append(short)
+                    same_family = family(host.key) in families[full]
+                    fits = devices < full and (same_family or 2 * len(devices) > len(full))
+                    if fits and (short := self._compare(host, full, same_family)):
+                        shorts.append(short)
                         break
+            found += [] if _is_another_model(shorts) else shorts
         return found
 
     def _compare(self, host: Host, full: frozenset[str], same_family: bool) -> ShortHost | None:
@@ -129,7 +132,7 @@ class Rails:
             return ShortHost(host, len(layout), dict.fromkeys(sorted(full - devices))) if plausible else None
         if len(peers) < max(2, len(like_it)) and not (nearly_all and are_fewer):
             return None
-        short = ShortHost(host, len(layout))
+        short = ShortHost(host, len(layout), leaves_are_there=True)
         for device in sorted(full - devices):
             leaf = self._peers_leaves(host, full, device).most_common(1)[0][0]
             port = leaf.port(
@@ -151,3 +154,17 @@ class Rails:
         )
         best = max(sorted(votes), key=votes.__getitem__, default=0)
         return best if 1 <= best <= leaf.panel.last_port else 0
+
+
+def _is_another_model(shorts: list[ShortHost]) -> bool:
+    """Several hosts lack the same large part of their adapters, though the leaves for those are there."""
+    if len(shorts) < 2 or 3 * len(shorts[0].lacks) <= shorts[0].has:
+        return False
+    places = [port for short in shorts for port in short.lacks.values()]
+    is_one_adapter = len(shorts[0].lacks) == 1
+    return shorts[0].leaves_are_there and not (is_one_adapter and any(map(_is_a_hole, filter(None, places))))
+
+
+def _is_a_hole(port: Port) -> bool:
+    hosts = [own.number for own in port.node.linked if own.peer and not own.peer.node.is_switch]
+    return port.number < max(hosts, default=0)

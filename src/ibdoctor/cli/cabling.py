@@ -15,7 +15,7 @@ from ibdoctor.domain.names import count
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.exports.graphml import graphml
 from ibdoctor.exports.names import name_map
-from ibdoctor.exports.plan import plan_rows
+from ibdoctor.exports.plan import intended_rows, plan_rows
 from ibdoctor.exports.slurm import slurm
 from ibdoctor.pipeline import load, read_settings
 from ibdoctor.planner import Design, design_tree
@@ -109,9 +109,14 @@ def export(
     path: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="In place of standard output.")
     ] = None,
+    intended: Annotated[
+        bool, typer.Option("--intended", help="For a plan: the cabling that the fabric's pattern calls for.")
+    ] = False,
     config: options.ConfigFile = None,
     node_name_map: options.NameMap = None,
 ) -> None:
+    if intended and what is not Export.PLAN:
+        raise IbdoctorError("--intended goes with `export plan` only")
     settings = read_settings(config, node_name_map)
     if path:
         output.check_not_an_input(path, [*paths, config, node_name_map])
@@ -121,11 +126,11 @@ def export(
     if not any(case.fabric.has_topology for case in cases):
         raise IbdoctorError(str(NO_TOPOLOGY))
     if path and what is Export.PLAN:
-        _write_plan(path, plan_rows(cases))
+        _write_plan(path, _plan(cases, intended))
     elif path:
-        output.write(path, _text(what, cases, settings.names))
+        output.write(path, _text(what, cases, settings.names, intended))
     else:
-        text = _text(what, cases, settings.names)
+        text = _text(what, cases, settings.names, intended)
         with printing():
             sys.stdout.write(text)
     for problem in problems:
@@ -133,10 +138,14 @@ def export(
     raise typer.Exit(Exit.INCOMPLETE if problems else Exit.OK)
 
 
-def _text(what: Export, cases: list[Case], names: dict[int, str]) -> str:
+def _plan(cases: list[Case], intended: bool) -> list[list[object]]:
+    return intended_rows(cases) if intended else plan_rows(cases)
+
+
+def _text(what: Export, cases: list[Case], names: dict[int, str], intended: bool) -> str:
     match what:
         case Export.PLAN:
-            return spreadsheet.table(plan_rows(cases))
+            return spreadsheet.table(_plan(cases, intended))
         case Export.SLURM:
             return slurm(cases)
         case Export.GRAPHML:

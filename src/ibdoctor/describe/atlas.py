@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ibdoctor.analysis.cabling.intent import Cabling
 from ibdoctor.analysis.case import Case
-from ibdoctor.analysis.tree.cabling import Cabling
 from ibdoctor.describe.inventory import host_facts, inventory
 from ibdoctor.domain.names import natural
 from ibdoctor.domain.phrases import tier_name

@@ -87,7 +87,7 @@ def _host(host: Host) -> Section:
 
 
 def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
-    trees = [own.tree for own in case.cablings if node in own.tree.tier and own.can_judge]
+    trees = [own.tree for own in case.cablings if node in own.tree.tier and own.pods]
     facts = [
         node.model and node.model.name,
         *(tier_name(tree.tier_name(tree.tier[node])) for tree in trees),

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from ibdoctor.analysis.bandwidth import pod_load
 from ibdoctor.analysis.case import Case
-from ibdoctor.analysis.tree.bandwidth import pod_load
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.names import guid_text
@@ -60,8 +60,22 @@ def summarise(diagnosis: Diagnosis) -> Summary:
     )
     links = sum(len(fabric.links) for fabric in fabrics) + unpaired
     return Summary(
-        len(switches), len(adapters), links, _tiers(diagnosis.cases), None, tuple(managers), _gpus(diagnosis)
+        len(switches),
+        len(adapters),
+        links,
+        _tiers(diagnosis.cases),
+        None,
+        tuple(managers),
+        _gpus(diagnosis),
+        _shape(diagnosis.cases),
     )
+
+
+def _shape(cases: Sequence[Case]) -> str | None:
+    largest = max(
+        (own for case in cases for own in case.cablings), key=lambda own: len(own.tree.switches), default=None
+    )
+    return largest.shape.value if largest and largest.shape else None
 
 
 def _tiers(cases: Sequence[Case]) -> tuple[Tier, ...]:

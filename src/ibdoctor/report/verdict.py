@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, Text, joined, msg, plural
 from ibdoctor.domain.phrases import clauses, listing, port_name, ratio, tier_name
+from ibdoctor.domain.shapes import Shape
 from ibdoctor.result import End, Tier
 from ibdoctor.view.report import Entry, Report
 
@@ -69,6 +70,8 @@ def shape(report: Report) -> list[Message]:
             phrases.links(summary.links),
         )
         lines.append(joined(sizes))
+    if summary.shape and Shape(summary.shape) not in (Shape.SINGLE_SWITCH, Shape.FAT_TREE):
+        lines.append(msg("Shape: {shape}", shape=Shape(summary.shape).called))
     if len(summary.tiers) > 1:
         lines.append(msg("{n} tiers: {tiers}", n=len(summary.tiers), tiers=joined(map(_tier, summary.tiers))))
     if (worst := report.worst_case) and worst.up < worst.down:

@@ -1,6 +1,7 @@
 from collections import Counter
 
 from ibdoctor.analysis.case import OTHER_DUMP, Case
+from ibdoctor.analysis.lost_rails import LostRail
 from ibdoctor.analysis.rails import ShortHost
 from ibdoctor.analysis.rates import configured
 from ibdoctor.analysis.states import is_unsplit_half, states
@@ -238,14 +239,15 @@ def _short_hosts(case: Case) -> list[Fault]:
         for short in case.short_hosts
         if any(short.lacks.values())
         for device, port in short.lacks.items()
-    ] + [_lost_rail(shorts, gap.ports if gap else [], case) for shorts, gap in case.lost_rails]
+    ] + [_lost_rail(rail, case) for rail in case.lost_rails]
 
 
 def _as_like_hosts(adapters: int) -> Message:
     return msg("{n}, as like hosts have", n=adapters)
 
 
-def _lost_rail(shorts: list[ShortHost], gap: list[Port], case: Case) -> Fault:
+def _lost_rail(rail: LostRail, case: Case) -> Fault:
+    shorts, gap = rail.hosts, [rail.bare_leaf] if rail.bare_leaf else rail.leaf.ports if rail.leaf else []
     first, hosts = shorts[0], [short.host for short in shorts]
     lacks = tuple(first.lacks)
     # Without a gap where their leaf would be, a whole group with fewer adapters is likely built so.

@@ -30,7 +30,7 @@ def judge(case: Case) -> Verdict:
 
 
 def _missing_cables(case: Case) -> list[tuple[Port, ...]]:
-    gaps = {gap.port: gap.far for cabling in case.cablings for gap in cabling.gaps if gap.far}
+    gaps = {port: far for own in case.cablings for port, far, _ in (*own.missing_uplinks, *own.trunks)}
     known = {port: peer for port, (peer, *_) in case.intended.items() if not port.peer and not peer.peer}
     cables = (gaps | known).items()
     return list(

@@ -1,8 +1,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ibdoctor.analysis.cabling.intent import GoneSwitch
 from ibdoctor.analysis.case import BASELINE, OTHER_DUMP, PLAN, Case
-from ibdoctor.analysis.tree.gone import GoneSwitch
+from ibdoctor.analysis.tree.tiers import Tree
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, msg, plural
 from ibdoctor.domain.phrases import clauses, listing, tier_name
@@ -10,6 +11,7 @@ from ibdoctor.model.devices import Host, Node, Port, Where
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, toml
+from ibdoctor.rules.kit.hostless import hostless_leaves
 from ibdoctor.rules.kit.keys import At, Released
 from ibdoctor.rules.kit.repairs import (
     LED_OFF,
@@ -23,11 +25,15 @@ _SWITCH_STEPS = [
     msg("Check the switch's power and status LEDs"),
     msg("Power-cycle it, and replace it if it stays dark"),
 ]
+_CARD_STEPS = [
+    msg("Find the slot whose module is dark, and check its power and status LEDs"),
+    msg("Reseat the module, and replace it if it stays dark"),
+]
 
 
 def judge(case: Case) -> Verdict:
     planned = case.plan.cables if case.plan else []
-    if not (case.earlier_cables or planned or case.former_cables) and (lack := needs.tree(case)):
+    if not (case.earlier_cables or planned or case.former_cables) and (lack := needs.pattern(case)):
         return Skipped(msg("{lack}, and there is no --baseline or --plan", lack=lack))
     faults = _known_to_be_gone(case.earlier_cables, case, BASELINE, "critical")
     known = {port for fault in faults for port in fault.ports}
@@ -43,13 +49,14 @@ def judge(case: Case) -> Verdict:
         else:
             faults[same] = faults[same]._replace(explains=[*faults[same].explains, *fault.explains])
     # Hosts that all lack one rail settle a doubt.
-    hosts = {gap: [short.host for short in shorts] for shorts, gap in case.lost_rails if gap}
+    hosts = {rail.leaf: [short.host for short in rail.hosts] for rail in case.lost_rails if rail.leaf}
     for cabling in case.cablings if not case.plan else ():
         faults += [
-            _from_gap(gone, cabling.tree.tier_name(gone.tier), hosts.get(gone, []))
+            _from_gap(gone, cabling.tree, hosts.get(gone, []))
             for gone in cabling.gone
             if (gone in hosts or not gone.doubtful) and explained.keys().isdisjoint(gone.ports)
         ]
+    faults += hostless_leaves(case)
     judged = len(case.fabric.switches) + (len(case.fabric.adapters) if case.earlier_cables or planned else 0)
     return Judged(faults, judged, judged)
 
@@ -142,20 +149,23 @@ def _gone(
     )
 
 
-def _from_gap(gone: GoneSwitch, tier: str, hosts: list[Host]) -> Fault:
+def _from_gap(gone: GoneSwitch, tree: Tree, hosts: list[Host]) -> Fault:
     neighbours = sorted({port.node for port in gone.ports})
     numbers = sorted({port.number for port in gone.ports})
     same = len(numbers) * len(neighbours) == len(gone.ports)
     place = (
-        plural("port {ports}", "ports {ports}", len(numbers), ports=listing(numbers))
+        plural("port {ports}", "ports {ports}", len(numbers), ports=listing(numbers, 8))
         if same
         else msg("the same place")
+        if gone.tier
+        else msg("the ports that faced it")
     )
+    what = msg("A {tier} switch", tier=tier_name(tree.tier_name(gone.tier))) if gone.tier else msg("A switch")
     return Fault(
-        "critical" if hosts or gone.tier > 1 else "warning",
+        "critical" if hosts or gone.tier != 1 else "warning",
         msg(
-            "A {tier} switch seems to be gone: {n} switches have a gap at {place}",
-            tier=tier_name(tier),
+            "{device} seems to be gone: {n} switches have a gap at {place}",
+            device=msg("A director's line card") if gone.is_line_card else what,
             n=len(neighbours),
             place=place,
         ),
@@ -166,7 +176,7 @@ def _from_gap(gone: GoneSwitch, tier: str, hosts: list[Host]) -> Fault:
         ),
         msg("a switch there, as on the ports either side"),
         [node.where for node in neighbours],
-        [follow_cable(gone.ports[0]), *_SWITCH_STEPS],
+        _CARD_STEPS if gone.is_line_card else [follow_cable(gone.ports[0]), *_SWITCH_STEPS],
         key=At(gone.ports),
         accept=toml("[[tree.switches]]", name=neighbours[0].title if not same else "*", unused_ports=numbers),
         on_cable=True,

@@ -1,3 +1,4 @@
+from ibdoctor.analysis.cabling.difference import differences
 from ibdoctor.analysis.case import BASELINE, PLAN, Case
 from ibdoctor.domain.message import Text, msg, plural
 from ibdoctor.domain.phrases import cable, listing
@@ -18,18 +19,13 @@ def _intention(case: Case) -> Text | None:
 
 def judge(case: Case) -> Verdict:
     cables, is_present = case.plan.cables if case.plan else case.earlier_cables, case.fabric.is_present
-    faults, touched = [], set()
-    for group in _tangles([own for own in cables if own[0].peer is not own[1]], case):
-        actual = list(
-            dict.fromkeys(
-                end.ends[0] for own in group for end in own[:2] if end.peer and is_present(end.node)
-            )
-        )
-        touched.update(actual)
-        if actual:
-            faults.append(_moved(group, actual, bool(case.plan)))
+    faults, touched = [], set[Port]()
+    for own in differences(cables, is_present):
+        touched.update(own.found)
+        if own.found:
+            faults.append(_moved(own.wanted, own.found, bool(case.plan)))
         elif case.plan and case.is_whole:
-            faults.append(_missing(group[0], case))
+            faults.append(_missing(own.wanted[0], case))
     planned = {end for own in cables for end in own[:2]}
     faults += [
         _extra(port)
@@ -43,20 +39,6 @@ def judge(case: Case) -> Verdict:
 def _plane_is_planned(port: Port, planned: set[Port]) -> bool:
     """A plan lists an XDR cable once, though it is four links."""
     return any(other in planned for other in port.node.ports.values() if other.cage() == port.cage())
-
-
-def _tangles(wrong: list[_Cable], case: Case) -> list[list[_Cable]]:
-    """Planned cables whose ports are now joined to each other: two swapped cables are one fault."""
-    import networkx
-
-    place_of = {end: place for place, own in enumerate(wrong) for end in own[:2]}
-    joins: networkx.Graph[int] = networkx.empty_graph(len(wrong))
-    joins.add_edges_from(
-        (place, place_of[end.peer])
-        for end, place in place_of.items()
-        if end.peer in place_of and case.fabric.is_present(end.node)
-    )
-    return [[wrong[place] for place in sorted(part)] for part in networkx.connected_components(joins)]
 
 
 def _moved(group: list[_Cable], actual: list[Port], has_plan: bool) -> Fault:

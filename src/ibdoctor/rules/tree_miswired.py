@@ -1,8 +1,11 @@
+from collections.abc import Iterator, Sequence
+
+from ibdoctor.analysis.cabling.intent import Cable, Cabling, Confidence, OddCable, Wrong
 from ibdoctor.analysis.case import Case
-from ibdoctor.analysis.tree.siblings import far_port
-from ibdoctor.analysis.tree.strays import Stray, Wrong
-from ibdoctor.domain.message import msg
-from ibdoctor.domain.phrases import cable, listing
+from ibdoctor.analysis.tree.pods import far_port
+from ibdoctor.domain.message import Message, msg, plural
+from ibdoctor.domain.phrases import cable, clauses, listing
+from ibdoctor.model.devices import Port
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault, between, toml
 from ibdoctor.rules.kit.keys import At
@@ -16,66 +19,114 @@ _WRONG = {
     Wrong.POD: msg("goes to the wrong pod"),
     Wrong.PARENT: msg("goes to the wrong switch"),
 }
+_A_PLAN = msg(
+    "A plan would settle it: correct what `ibdoctor export plan --intended` writes, and give it to --plan"
+)
 
 
 def judge(case: Case) -> Verdict:
-    planned = {(one, other) for one, other, _ in case.plan.cables} if case.plan else set()
-    faults = []
-    for stray in (stray for cabling in case.cablings for stray in cabling.strays):
-        port, other = stray.port, stray.swapped_with
-        if (port, port.peer) in planned or (port.peer, port) in planned:
-            continue
-        if other is None:
-            faults.append(_one_cable(stray))
-        elif port < other.port:
-            faults.append(_swap(stray, other))
+    planned = {frozenset(own[:2]) for own in case.plan.cables} if case.plan else set()
+    faults = [
+        _fault(odd, wanted)
+        for cabling in case.cablings
+        for odd, wanted in _repairs(cabling)
+        if any(frozenset(own.port.ends) not in planned for own in odd)
+    ]
     if not faults and (reason := needs.tree(case)):
         return Skipped(reason)
     links = sum(b.node.is_switch for _, b in case.fabric.links)
     return Judged(faults, links, links)
 
 
-def _one_cable(stray: Stray) -> Fault:
-    port, far = stray.port, far_port(stray.port)
-    goes_up = stray.kind in (Wrong.POD, Wrong.PARENT, Wrong.SKIP)
-    ends = (port, far) if goes_up else port.ends
-    moves = listing(cable(*move) for move in stray.moves)
-    if goes_up and len(stray.moves) == 1 and stray.moves[0][0] is port:
-        action = msg("Move the end at {port} to {target}", port=far, target=stray.moves[0][1])
-    elif moves:
-        action = msg("Unplug this cable and connect {links}", links=moves)
+def _repairs(cabling: Cabling) -> Iterator[tuple[list[OddCable], list[Cable]]]:
+    """Odd cables, with the intended ones whose ports they hold."""
+    left = {own.port.ends[0]: own for own in cabling.odd}
+    for difference in cabling.differences:
+        if odd := [left.pop(port) for port in difference.found if port in left]:
+            yield sorted(odd), sorted(difference.wanted)
+    yield from (([own], []) for own in left.values())
+
+
+def _ends(odd: OddCable) -> tuple[Port, ...]:
+    return odd.port.ends if odd.kind in (Wrong.LOOP, Wrong.LEVEL) else (odd.port, far_port(odd.port))
+
+
+def _fault(odd: list[OddCable], wanted: list[Cable]) -> Fault:
+    first, ends = odd[0], [end for own in odd for end in _ends(own)]
+    rivals = [rival for own in odd for rival in own.rivals]
+    places = [end for own in wanted for end in own[:2]]
+    links = listing(cable(*own[:2]) for own in wanted)
+    is_plain = bool(wanted) and not rivals and all(own.is_plain for own in odd)
+    is_sure = is_plain and all(own.confidence is Confidence.SURE for own in wanted)
+    is_swap = len(odd) == len(wanted) == 2 and {own.port for own in wanted} == {own.port for own in odd}
+    if is_swap and is_sure and set(places) == set(ends):
+        title = msg("Two cables are swapped at {one} and {other}", one=ends[1], other=ends[3])
+        actions = [msg("Swap the plugs in {one} and {other}", one=ends[1], other=ends[3])]
     else:
-        action = msg("Unplug this cable, unless it is there on purpose")
+        title = _title(odd, rivals)
+        actions = _steps(ends, wanted) if is_sure else _checks(first, wanted)
     return Fault(
         "warning",
-        msg("{link} {is_wrong}", link=cable(*ends), is_wrong=_WRONG[stray.kind]),
-        list(dict.fromkeys([*ends, *(end for move in stray.moves for end in move)])),
-        between(port),
-        moves or msg("no such cable"),
-        [port.where, far.where],
-        [action],
-        key=At([port, far]),
-        accept=toml("[[tree.switches]]", name=port.node.title, any_cabling=True),
+        title,
+        list(dict.fromkeys([*ends, *places, *(end for rival in rivals for end in rival.ends)])),
+        listing(between(port) for port in [*(own.port for own in odd), *rivals]),
+        (links if is_sure else msg("perhaps {links}", links=links)) if wanted else msg("no such cable"),
+        [end.where for end in ends],
+        actions,
+        key=At(ends),
+        accept=toml("[[tree.switches]]", name=first.port.node.title, any_cabling=True),
         on_cable=True,
         crowd=None
-        if moves
-        else Crowd(stray.kind.value, msg("cables are alike: each {is_wrong}", is_wrong=_WRONG[stray.kind])),
+        if wanted
+        else Crowd(first.kind.value, msg("cables are alike: each {is_wrong}", is_wrong=_WRONG[first.kind])),
     )
 
 
-def _swap(one: Stray, other: Stray) -> Fault:
-    a, b, c, d = ports = [one.port, far_port(one.port), other.port, far_port(other.port)]
-    return Fault(
-        "warning",
-        msg("Two cables are swapped at {one} and {other}", one=b, other=d),
-        ports,
-        msg("{one}, and {other}", one=cable(a, b), other=cable(c, d)),
-        msg("{one}, and {other}", one=cable(a, d), other=cable(c, b)),
-        [port.where for port in ports],
-        [msg("Swap the plugs in {one} and {other}", one=b, other=d)],
-        accept=toml("[[tree.switches]]", name=a.node.title, any_cabling=True),
-        on_cable=True,
-    )
+def _title(odd: list[OddCable], rivals: Sequence[Port]) -> Message:
+    def about(own: OddCable) -> Message:
+        if own.rivals:
+            switches = cable(own.port.node, far_port(own.port).node)
+            return msg(
+                "one of the {n} cables from {switches} is too many", n=1 + len(own.rivals), switches=switches
+            )
+        return msg("{link} {is_wrong}", link=cable(*_ends(own)), is_wrong=_WRONG[own.kind])
+
+    if len(odd) > 2:
+        return msg(
+            "{n} cables are mixed up, from {switches}",
+            n=len(odd),
+            switches=listing(dict.fromkeys(own.port.node for own in odd)),
+        )
+    return msg("Miscabled: {what}", what=clauses(*map(about, odd))) if rivals else clauses(*map(about, odd))
+
+
+def _steps(ends: list[Port], wanted: list[Cable]) -> list[Message]:
+    """Each cable keeps one end, if it can."""
+    goal = {end: far for own in wanted for end, far in (own[:2], own[1::-1])}
+    if len(wanted) == len(ends) // 2 == 1:
+        stays, moves = ends if ends[0] in goal else ends[::-1]
+        return [msg("Move the end at {port} to {target}", port=moves, target=goal[stays])]
+    links = listing((cable(*own[:2]) for own in wanted), 20)
+    return [
+        plural(
+            "Unplug this cable and connect {links}",
+            "Unplug these cables and connect {links}",
+            len(ends) // 2,
+            links=links,
+        )
+    ]
+
+
+def _checks(first: OddCable, wanted: list[Cable]) -> list[Message]:
+    if wanted:
+        links = listing((cable(*own[:2]) for own in wanted), 20)
+        return [
+            msg("Compare the cables' labels with their ports: the pattern suggests {links}", links=links),
+            _A_PLAN,
+        ]
+    if first.kind is Wrong.LOOP:
+        return [msg("Find out whether it is there for a test: no route uses it"), _A_PLAN]
+    return [msg("Find out whether it is there on purpose: no other cable lacks its ports"), _A_PLAN]
 
 
 RULE = Rule(
@@ -92,7 +143,7 @@ RULE = Rule(
             "Any such cable that the plan does not list; accept with `any_cabling` in `[[tree.switches]]`. "
             "Cables that only trade ports between the same switches change nothing, and are not reported."
         ),
-        msg("Move the cable to the port named."),
+        msg("Move the cable to the port named. Where none is certain, check it against a plan first."),
         "ibdoctor scan --quick",
     ),
     judge,

@@ -1,12 +1,14 @@
 from collections import defaultdict
 
+from ibdoctor.analysis.bandwidth import Load
 from ibdoctor.analysis.case import Case
-from ibdoctor.analysis.tree.bandwidth import Load
 from ibdoctor.analysis.tree.tiers import Tree
 from ibdoctor.config import stated_for
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import listing, ratio, tier_name
+from ibdoctor.domain.shapes import Shape
+from ibdoctor.model.devices import Node
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault, toml
 from ibdoctor.rules.kit.keys import Category, Only
@@ -19,12 +21,12 @@ _TOLERANCE = 1.004
 
 def judge(case: Case) -> Verdict:
     notices = [
-        _not_a_tree(cabling.tree.no_tree, cabling.tree)
+        _not_a_tree(cabling.tree.no_tree, cabling.tree, cabling.shape)
         for cabling in case.cablings
         if cabling.tree.no_tree and cabling.tree.is_whole
     ]
     if case.is_whole and case.fabric.links and not case.cablings:
-        notices.append(_not_a_tree(msg("its adapters are cabled back to back"), None))
+        notices.append(_not_a_tree(msg("its adapters are cabled back to back"), None, None))
     if reason := needs.tree(case):
         return Skipped(reason, notices[:1])
     names = {
@@ -33,7 +35,7 @@ def judge(case: Case) -> Verdict:
         for tier in range(1, cabling.tree.height)
     }
     alike: dict[tuple[int, int, float], list[Load]] = defaultdict(list)
-    faults = notices[:1]
+    faults, gapped = notices[:1], {switch for cabling in case.cablings for switch in cabling.gapped}
     for load in case.loads.values():
         allowed = (
             stated_for(load.switch, case.config.tree.switches, "oversubscription")
@@ -44,16 +46,19 @@ def judge(case: Case) -> Verdict:
         if load.ratio > max(allowed, load.design_ratio) * _TOLERANCE:
             faults.append(_worse_than_built(load, max(allowed, load.design_ratio)))
     faults += [
-        _built_so(loads, names[tier], case.config.tree.oversubscription)
+        _built_so(loads, names[tier], case.config.tree.oversubscription, gapped)
         for (tier, _, _), loads in alike.items()
     ]
     return Judged(faults, len(case.loads), len(case.loads))
 
 
-def _not_a_tree(why: Message, tree: Tree | None) -> Fault:
+def _not_a_tree(why: Message, tree: Tree | None, shape: Shape | None) -> Fault:
+    is_known = shape not in (None, Shape.IRREGULAR, Shape.PAIR)
     return Fault(
         "info",
-        msg("The fabric is not a fat tree, so the tree rules were skipped"),
+        msg("The fabric is {shape} and not a fat tree, so the tree rules were skipped", shape=shape.called)
+        if shape and is_known
+        else msg("The fabric is not a fat tree, so the tree rules were skipped"),
         [],
         why,
         msg("nothing, if that is the design"),
@@ -93,7 +98,7 @@ def _worse_than_built(load: Load, allowed: float) -> Fault:
     )
 
 
-def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
+def _built_so(loads: list[Load], tier: str, allowed: float, gapped: set[Node]) -> Fault:
     first = loads[0]
     switches = [load.switch for load in loads]
     low, high = min(load.design_ratio for load in loads), max(load.design_ratio for load in loads)
@@ -106,7 +111,7 @@ def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
         else msg("{n:,} {tier} switches", n=len(loads), tier=tier_name(tier))
     )
     ceiling = round(high + 0.004, 2)
-    return Fault(
+    fault = Fault(
         "warning",
         _title(names, len(loads), ratios),
         switches,
@@ -132,6 +137,13 @@ def _built_so(loads: list[Load], tier: str, allowed: float) -> Fault:
         causes=first.uplinks if len(loads) == 1 and _all_slower_than_hosts(first) else (),
         weight=high,
     )
+    if not (damaged := sorted(gapped.intersection(switches))):
+        return fault
+    step = msg(
+        "Look for missing cables first, on {switches}: siblings have more uplinks. A plan would settle it",
+        switches=listing(damaged),
+    )
+    return fault._replace(actions=[step], accept=None)
 
 
 def _all_slower_than_hosts(load: Load) -> bool:

@@ -1,1 +1,1 @@
-"""Fat trees: their tiers and pods, what their own pattern says is wrong, and their bandwidth."""
+"""Fat trees: their tiers and pods."""

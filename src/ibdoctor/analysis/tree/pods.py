@@ -1,36 +1,54 @@
-"""Groups the switches of one tier by the switches above them."""
+"""Switches of one tier under the same parents."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter
+from dataclasses import dataclass
 
-from ibdoctor.model.devices import Node
+from ibdoctor.analysis.tree.siblings import sibling_groups
+from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.model.devices import Node, Port
 
 
-def pods(parents: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
-    """Siblings share at least half of their parents, so a few lost or wrong cables do not part them."""
-    alike: dict[frozenset[Node], list[Node]] = defaultdict(list)
-    for switch in sorted(parents):
-        alike[frozenset(parents[switch])].append(switch)
-    # The commonest and fullest parent sets are the undamaged ones, so they found the pods.
-    shapes = sorted(alike, key=lambda shape: (-len(alike[shape]), -len(shape)))
-    groups: list[list[Node]] = []
-    owners: dict[Node, list[int]] = defaultdict(list)
+@dataclass(frozen=True, eq=False)
+class Pod:
+    tier: int
+    members: list[Node]
+    parents: list[Node]
+    uplinks: dict[Node, list[Port]]
+    spread: dict[Node, Counter[Node]]  # each member's links to each switch above it
 
-    def found(shape: frozenset[Node]) -> None:
-        for parent in shape:
-            owners[parent].append(len(groups))
-        groups.append(alike.pop(shape))
 
-    for shape in shapes:
-        if not any(owners[parent] for parent in shape):
-            found(shape)
-    for shape in [shape for shape in shapes if shape in alike]:
-        shared = Counter(group for parent in shape for group in owners[parent])
-        best = max(sorted(shared), key=lambda group: (shared[group], -len(groups[group])))
-        if 2 * shared[best] >= len(shape):
-            groups[best] += alike.pop(shape)
-            for parent in shape:
-                owners[parent] = owners[parent] or [best]
-        else:
-            found(shape)
-    return [sorted(group) for group in groups]
+def find_pods(tree: Tree) -> list[Pod]:
+    found = []
+    for tier in range(1, tree.height):
+        spread = {switch: Counter(tree.links_to(switch, tier + 1)) for switch in tree.at(tier)}
+        groups = sibling_groups({switch: parents for switch, parents in spread.items() if parents})
+        for members, parents in zip(groups, _parents(groups, spread), strict=True):
+            uplinks = {s: [p for p in s.linked if p.peer and p.peer.node in spread[s]] for s in members}
+            found.append(Pod(tier, members, parents, uplinks, {switch: spread[switch] for switch in members}))
+    return found
+
+
+def _parents(groups: list[list[Node]], spread: dict[Node, Counter[Node]]) -> list[list[Node]]:
+    """A parent that few members of a pod reach, and more members of another, is the other pod's."""
+    reach = [Counter(parent for member in group for parent in spread[member]) for group in groups]
+    best: Counter[Node] = Counter()
+    for counts in reach:
+        best |= counts
+    return [
+        sorted(
+            parent
+            for parent, n in counts.items()
+            if n == best[parent] or (2 * n > len(group) and (n > 1 or len(group) == 1))
+        )
+        for group, counts in zip(groups, reach, strict=True)
+    ]
+
+
+def far_node(port: Port) -> Node:
+    assert port.peer
+    return port.peer.node
+
+
+def far_port(port: Port) -> Port:
+    assert port.peer
+    return port.peer

@@ -9,7 +9,7 @@ from operator import attrgetter
 from statistics import median
 from typing import TYPE_CHECKING
 
-from ibdoctor.analysis.tree.pods import pods
+from ibdoctor.analysis.tree.siblings import sibling_groups
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.model.devices import Node, share_backplane
 from ibdoctor.model.snapshot import Snapshot
@@ -128,13 +128,22 @@ def _sure_leaves(tree: Tree, filled: set[Node]) -> list[Node]:
     for switch in sorted(sorted(leaves), key=surplus, reverse=True):  # spines with many hosts
         down = [links for other, links in tree.near[switch].items() if other in leaves]
         if len(down) >= 2 and 4 * sum(down) > tree.near[switch].total() and surplus(switch) > 0:
-            leaves.remove(switch)
+            # A leaf with several wrong cables still reaches the spines of other leaves.
+            up = [
+                n
+                for other, n in tree.near[switch].items()
+                if other not in leaves and len(leaves.intersection(tree.near[other])) > 2
+            ]
+            if sum(up) < sum(down) / 2:
+                leaves.remove(switch)
     for switch in sorted(leaves):  # a switch that hangs off a leaf
         others = list(tree.near[switch])
         if len(others) == 1 and others[0] in leaves and len(tree.near[others[0]]) > 1:
             leaves.remove(switch)
             tree.side.add(switch)
-    groups = pods({leaf: [other for other in tree.near[leaf] if other not in leaves] for leaf in leaves})
+    groups = sibling_groups(
+        {leaf: [other for other in tree.near[leaf] if other not in leaves] for leaf in leaves}
+    )
     groups.sort(key=lambda group: -sum(tree.hosts[leaf] for leaf in group))
     pod_of: dict[Node, int] = {}
     for number, group in enumerate(groups):
@@ -144,7 +153,22 @@ def _sure_leaves(tree: Tree, filled: set[Node]) -> list[Node]:
         spread = Counter(pod_of[other] for other in tree.near[leaf] if other in pod_of)
         if len(spread) > 1 and 2 * max(spread.values()) <= spread.total() and spread.total() > 2:
             leaves.remove(leaf)
-    return sorted(leaves or filled)
+    return sorted(leaves | _leaves_of_another_tree(tree, leaves) or filled)
+
+
+def _leaves_of_another_tree(tree: Tree, leaves: set[Node]) -> set[Node]:
+    """An older tree may have few hosts on each leaf. Its leaves and spines are far from the sure ones."""
+    from networkx import node_boundary
+
+    close = leaves | node_boundary(tree.graph, leaves)
+    return {
+        switch
+        for switch in tree.switches
+        if tree.hosts[switch] > 1
+        and switch not in close
+        and not any(other in close or tree.hosts[other] for other in tree.near[switch])
+        and 2 * tree.hosts[switch] >= len(tree.near[switch])
+    }
 
 
 def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
@@ -155,11 +179,16 @@ def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
     def leads_onward(switch: Node) -> bool:
         """A cable that skips a tier must not pull its far end down: that has more links to the next level."""
         near = tree.near[switch]
-        return sum(map(near.__getitem__, beyond.intersection(near))) > sum(
-            map(near.__getitem__, own.intersection(near))
-        )
+        onward, back = (sum(map(near.__getitem__, part.intersection(near))) for part in (beyond, own))
+        return onward > back and (back == 1 or onward >= 3 * back)
 
-    return sorted([switch for switch in beyond if not leads_onward(switch)] or beyond)
+    onward = set(filter(leads_onward, beyond))
+    rest = beyond - onward
+    # In a dragonfly+ the others are joined to each other too.
+    are_joined = bool(onward) and 2 * sum(not rest.isdisjoint(tree.near[switch]) for switch in rest) > len(
+        rest
+    )
+    return sorted(beyond if are_joined or len(onward) >= len(rest) else rest)
 
 
 def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[Node]) -> list[Node]:
@@ -225,7 +254,7 @@ def _mark_side_switches(tree: Tree) -> None:
     for leaf in leaves:
         up = tree.links_to(leaf, 2)
         few = 4 * sum(up.values()) <= uplinks or (len(up) == 1 and parents >= 3)
-        smaller = leaf.panel.last_port < ports and 2 * sum(up.values()) <= uplinks
+        smaller = leaf.panel.last_port < ports and 2 * sum(up.values()) <= uplinks and 2 * len(up) <= parents
         if (
             (few and leaf not in filled)
             or smaller
@@ -258,19 +287,33 @@ def _why_no_tree(tree: Tree) -> Message | None:
     main = [switch for switch in tree.switches if switch not in tree.side]
     hosts = sum(tree.hosts[switch] for switch in tree.switches)
     pair = len(tree.switches) == 2 and all(tree.hosts[switch] for switch in tree.switches)
+    filled = _well_filled(tree)
+    pairs = [other in filled and switch in filled for switch in tree.switches for other in tree.near[switch]]
     if (
         pair
+        or sum(pairs) > 0.6 * len(pairs) > 2
         or tree.height == 1
         or sum(tree.hosts[s] for s in main if tree.tier[s] > 1) >= max(2, 0.3 * hosts)
     ):
         return msg("its switches with hosts are cabled to each other")
     if tree.height > MAX_TIERS:
         return msg("it would need more than {n} tiers", n=MAX_TIERS)
+    # Spines that are joined across pods, with no tier above them, are a dragonfly+ or two trees.
+    below_top = [switch for switch in main if tree.tier[switch] < tree.height]
     links = sum(tree.near[switch].total() for switch in main) / 2
-    level = sum(sum(tree.links_to(switch, tree.tier[switch]).values()) for switch in main) / 2
-    if level > max(2, 0.2 * links):
+    level = sum(sum(tree.links_to(switch, tree.tier[switch]).values()) for switch in below_top) / 2
+    if level > max(2, 0.2 * links) and not _leaves_have_parents(tree):
         return msg("many of its cables join switches of the same tier")
-    reached = {max(tree.at(tree.height), key=lambda switch: len(tree.near[switch]))}
+    tops = tree.at(tree.height)
+    if any(tree.links_to(top, tree.height) for top in tops):
+        return None
+    reached = {max(tops, key=lambda switch: len(tree.near[switch]))}
     for tier in range(tree.height - 1, 0, -1):
         reached = node_boundary(tree.graph, reached, tree.at(tier))
     return msg("no top switch reaches most of the leaves") if 2 * len(reached) <= len(tree.at(1)) else None
+
+
+def _leaves_have_parents(tree: Tree) -> bool:
+    """Nearly all of them share the same few, as they do however many of their cables are wrong."""
+    leaves = tree.at(1)
+    return sum(4 * len(tree.links_to(spine, 1)) >= 3 * len(leaves) > 6 for spine in tree.at(2)) > 1

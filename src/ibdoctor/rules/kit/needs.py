@@ -18,11 +18,16 @@ def whole_topology(case: Case) -> Text | None:
 
 
 def tree(case: Case) -> Text | None:
-    if any(cabling.can_judge for cabling in case.cablings):
+    if any(cabling.pods for cabling in case.cablings):
         return None
     single = case.cablings and all(len(cabling.tree.switches) == 1 for cabling in case.cablings)
     shape = msg("a single switch has no uplinks to judge") if single else msg("the fabric is not a fat tree")
     return whole_topology(case) or shape
+
+
+def pattern(case: Case) -> Text | None:
+    """A tree, or another shape whose cables can be foretold."""
+    return None if any(cabling.trunk_counts for cabling in case.cablings) else tree(case)
 
 
 def port_states(case: Case) -> Text | None:

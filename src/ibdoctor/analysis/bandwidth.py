@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ibdoctor.analysis.tree.cabling import Cabling
-from ibdoctor.analysis.tree.siblings import Pod, far_node, far_port
-from ibdoctor.analysis.tree.strays import Wrong
+from ibdoctor.analysis.cabling.intent import Cabling, Wrong
+from ibdoctor.analysis.tree.pods import Pod, far_node, far_port
 from ibdoctor.analysis.tree.tiers import Tree
 from ibdoctor.domain.rates import Rate
 from ibdoctor.model.devices import Node, Port
@@ -33,9 +32,9 @@ class Load(NamedTuple):
 def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
     """Above the leaves, `down` is what the switches below can really send: half-filled leaves send half."""
     missing: dict[Node, list[Port]] = defaultdict(list)
-    for port in dict.fromkeys([*_inferred_missing(cabling), *known_missing]):
+    for port in sorted({*_inferred_missing(cabling), *known_missing}):
         missing[port.node].append(port)
-    wrong = {stray.port for stray in cabling.strays}
+    wrong = {own.port for own in cabling.odd}
     offered: dict[Node, float] = defaultdict(float)
     loads = []
     for pod in cabling.pods:  # lowest tier first
@@ -66,21 +65,18 @@ def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
 
 def _inferred_missing(cabling: Cabling) -> list[Port]:
     tier = cabling.tree.tier
-    ports = [gap.port for gap in cabling.gaps]
+    uplinks = {switch: own for pod in cabling.pods for switch, own in pod.uplinks.items()}
+    ports = [*(cable.port for cable in cabling.missing_uplinks), *cabling.unplaced]
     ports += [
         port
         for gone in cabling.gone
-        if not gone.doubtful
+        if gone.tier and not gone.doubtful
         for port in gone.ports
         if tier[port.node] < gone.tier
     ]
     # When wrong cables take an uplink from every sibling, none of them shows the right number any more.
-    uplinks = {switch: own for pod in cabling.pods for switch, own in pod.uplinks.items()}
-    for end in (
-        end for stray in cabling.strays if stray.kind in (Wrong.LEVEL, Wrong.LOOP) for end in stray.port.ends
-    ):
-        own = uplinks.get(end.node, [])
-        if tier[end.node] == 1 and host_gbps(end.node) > sum(port.gbps for port in own):
+    for end in (end for own in cabling.odd if own.kind in (Wrong.LEVEL, Wrong.LOOP) for end in own.port.ends):
+        if tier[end.node] == 1 and host_gbps(end.node) > sum(port.gbps for port in uplinks.get(end.node, [])):
             ports.append(end)
     return ports
 

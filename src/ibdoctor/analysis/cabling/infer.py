@@ -1,0 +1,120 @@
+"""Infers the intended cabling of one connected set of switches."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ibdoctor.analysis.cabling.intent import Cabling, OddCable
+from ibdoctor.analysis.cabling.matching import OpenPorts
+from ibdoctor.analysis.cabling.norms import Norms
+from ibdoctor.analysis.cabling.odd import loops, odd_uplinks, off_tier
+from ibdoctor.analysis.cabling.repairs import Opener, find_repairs
+from ibdoctor.analysis.cabling.shapes import backbone, find_shape, is_all_to_all
+from ibdoctor.analysis.cabling.trunks import Trunks
+from ibdoctor.analysis.tree.pods import far_node, find_pods
+from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.config import SwitchDesign, stated_for
+from ibdoctor.domain.shapes import Shape
+from ibdoctor.model.devices import Node, Port
+
+
+def infer_cabling(tree: Tree, designs: Sequence[SwitchDesign], known: Mapping[Port, Port]) -> Cabling:
+    """`known` has the far ends that a plan, a baseline or an older dump gives."""
+
+    def own(switch: Node) -> list[SwitchDesign]:
+        return [design for design in designs if switch.matches(design.name)]
+
+    def unless_accepted(odd: Iterable[OddCable]) -> list[OddCable]:
+        return [
+            cable for cable in odd if not any(d.any_cabling for end in cable.port.ends for d in own(end.node))
+        ]
+
+    open_ports = partial(
+        OpenPorts, lambda switch: {n for design in own(switch) for n in design.unused_ports}, known
+    )
+    cabling = Cabling(tree, None, odd=unless_accepted(loops(tree)))
+    if not tree.is_whole:
+        return cabling
+    if tree.no_tree:
+        return _of_other_shape(cabling, open_ports)
+    if tree.height == 1:
+        return replace(cabling, shape=Shape.SINGLE_SWITCH)
+    pods = [Norms(pod) for pod in find_pods(tree)]
+    odd, joins = off_tier(tree, pods)
+    odd += [
+        cable for norms in pods for cable in odd_uplinks(norms) if not _is_idle(cable.port.node, norms, tree)
+    ]
+    counts = (
+        (switch, stated_for(switch, designs, "uplinks")) for switch in (tree.switches if designs else ())
+    )
+    stated = {switch: count for switch, count in counts if count is not None}
+    cabling = _of_tree(tree, pods, cabling.odd + unless_accepted(odd), open_ports, stated)
+    return _with_joins(cabling, joins, open_ports) if joins else cabling
+
+
+def _of_other_shape(cabling: Cabling, open_ports: Opener) -> Cabling:
+    near = backbone(cabling.tree)
+    shape, groups = find_shape(near)
+    links = [p for switch in near for p in switch.linked if far_node(p) in near[switch] and p is p.ends[0]]
+    if shape in (Shape.PAIR, Shape.IRREGULAR):
+        return replace(cabling, shape=shape)
+    trunks = Trunks(shape, links, groups, open_ports(()))
+    trunks.infer()
+    return replace(cabling, shape=shape, trunks=trunks.cables, trunk_counts=trunks.counts, gone=trunks.gone)
+
+
+def _is_idle(switch: Node, norms: Norms, tree: Tree) -> bool:
+    """A leaf that still waits for hosts, among leaves that have theirs. Its cabling may be provisional."""
+    return norms.pod.tier == 1 and not tree.hosts[switch] and any(map(tree.hosts.get, norms.pod.members))
+
+
+def _of_tree(
+    tree: Tree, pods: list[Norms], odd: list[OddCable], open_ports: Opener, stated: Mapping[Node, int]
+) -> Cabling:
+    uplinks, cables, odd = find_repairs(pods, odd, open_ports, stated)
+    members = [(member, norms) for norms in pods for member in norms.pod.members]
+    short = [member for member, _ in members if uplinks.shortfall(member) > 0]
+    for gone in uplinks.gone:  # in a pod that is still being built, a gap is a leaf yet to come
+        pod = next(
+            (own for own in pods if own.pod.tier == gone.tier == 1 and gone.is_beside(own.up.rows)), None
+        )
+        if pod and 4 * sum(_is_idle(member, pod, tree) for member in pod.pod.members) >= len(pod.pod.members):
+            gone.doubtful = True
+    return Cabling(
+        tree,
+        Shape.FAT_TREE,
+        [norms.pod for norms in pods],
+        cables,
+        unplaced=[port for member in short if member in stated for port in uplinks.spare_ports(member)],
+        gone=uplinks.gone,
+        odd=odd,
+        counts={
+            member: uplinks.count(member)._replace(should_have=norms.full)
+            if member in norms.thin and member not in stated and not uplinks.was_mended(member)
+            else uplinks.count(member)
+            for member, norms in members
+        },
+        thin={m for m, norms in members if m not in stated and (m in norms.thin or m in short)},
+        gapped={member for member, _ in members if uplinks.may_be_damaged(member)},
+    )
+
+
+def _with_joins(cabling: Cabling, joins: list[Port], open_ports: Opener) -> Cabling:
+    ends = {end.node for port in joins for end in port.ends}
+    pods = [pod for pod in cabling.pods if not ends.isdisjoint(pod.parents)]
+    groups = [pod.parents for pod in pods]
+    near = {switch: set(cabling.tree.near[switch]) for group in groups for switch in group}
+    shape = Shape.DRAGONFLY_PLUS if len(groups) > 2 and is_all_to_all(groups, near) else Shape.JOINED_TREES
+    ports = open_ports(())
+    ports.take(end for cable in cabling.uplinks for end in cable[:2])
+    ports.take(port for gone in cabling.gone if not gone.doubtful for port in gone.ports)
+    trunks = Trunks(shape, joins, groups, ports)
+    trunks.infer(
+        [
+            (number, gone)
+            for gone in cabling.gone
+            for number, pod in enumerate(pods)
+            if not gone.doubtful and gone.tier == pod.tier + 1 and gone.ports[0].node in pod.uplinks
+        ]
+    )
+    return replace(cabling, shape=shape, trunks=trunks.cables, trunk_counts=trunks.counts)

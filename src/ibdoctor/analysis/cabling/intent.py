@@ -1,0 +1,95 @@
+"""The intended cabling, as a value: the links as found, less the displaced ones, with the inferred ones."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from ibdoctor.analysis.cabling.difference import Difference, differences
+from ibdoctor.analysis.tree.pods import Pod
+from ibdoctor.analysis.tree.tiers import Tree
+from ibdoctor.domain.shapes import Shape
+from ibdoctor.model.devices import Node, Port
+
+
+class Confidence(IntEnum):
+    GUESS = 1
+    LIKELY = 2
+    SURE = 3
+
+
+class Cable(NamedTuple):
+    port: Port  # an uplink's lower end
+    far: Port
+    confidence: Confidence
+
+
+class Wrong(str, Enum):
+    """How a cable goes against the pattern. The values go into finding ids."""
+
+    LOOP = "loop"
+    LEVEL = "level"
+    SKIP = "skip"
+    POD = "pod"
+    PARENT = "spine"
+
+
+class OddCable(NamedTuple):
+    port: Port  # the lower end
+    kind: Wrong
+    rivals: tuple[Port, ...] = ()  # parallel cables, any of which could as well be the wrong one
+    is_plain: bool = True  # the pattern that it goes against leaves no doubt
+
+
+class Count(NamedTuple):
+    """Of a switch's uplinks, or of its trunk links."""
+
+    has: int
+    should_have: int
+
+
+@dataclass(eq=False)
+class GoneSwitch:
+    tier: int | None  # None where there are no tiers
+    ports: list[Port]  # those that faced it
+    # Who is on either side of the gap that it left.
+    between: tuple[Node | None, Node | None] = (None, None)
+    doubtful: bool = False  # as likely room to grow: at the end of the ports in use, or too wide
+    is_line_card: bool = False
+
+    def is_beside(self, switches: Collection[Node]) -> bool:
+        return any(switch in switches for switch in self.between)
+
+
+@dataclass(frozen=True, eq=False)
+class Cabling:
+    tree: Tree
+    shape: Shape | None  # None if the dump is cut off
+    pods: list[Pod] = field(default_factory=list)
+    uplinks: list[Cable] = field(default_factory=list)  # intended, and not there
+    trunks: list[Cable] = field(default_factory=list)  # the same, between equals
+    unplaced: list[Port] = field(default_factory=list)  # uplinks that the config asks for, with no far end
+    gone: list[GoneSwitch] = field(default_factory=list)
+    odd: list[OddCable] = field(default_factory=list)
+    counts: dict[Node, Count] = field(default_factory=dict)  # for each member of a pod
+    trunk_counts: dict[Node, Count] = field(default_factory=dict)
+    thin: set[Node] = field(default_factory=set)  # short of uplinks, and evidently built so
+    gapped: set[Node] = field(default_factory=set)  # short of uplinks for no known reason, so perhaps damaged
+
+    @property
+    def missing_uplinks(self) -> list[Cable]:
+        """Those whose port holds no uplink at all, as against one that goes to the wrong switch."""
+        tier = self.tree.tier
+        return [
+            cable
+            for cable in self.uplinks
+            if cable.far.node.is_switch
+            and not (cable.port.peer and tier.get(cable.port.peer.node) == tier[cable.port.node] + 1)
+        ]
+
+    @cached_property
+    def differences(self) -> list[Difference[Cable]]:
+        return differences([*self.uplinks, *self.trunks])

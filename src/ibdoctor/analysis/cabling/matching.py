@@ -1,0 +1,105 @@
+"""Gives ports to the cables that a pattern calls for, so that no port is in two of them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ibdoctor.analysis.cabling.intent import Cable, Confidence
+from ibdoctor.model.devices import Node, Port
+
+_SCALE = 1000  # the library is exact only with whole weights
+_BOTH_OR_NONE = 1000 * _SCALE  # far above any evidence, so that a cable never gets one end alone
+
+
+class OpenPorts:
+    """The ports that an intended cable may take: empty ones, and those that hold a doubted cable."""
+
+    def __init__(
+        self, reserved: Callable[[Node], Collection[int]], known: Mapping[Port, Port], doubted: Iterable[Port]
+    ) -> None:
+        self._reserved, self.known = reserved, known
+        self._numbers: dict[Node, set[int]] = {}
+        self.give_back(end for port in doubted for end in port.ends)
+
+    def of(self, switch: Node) -> set[int]:
+        if switch not in self._numbers:
+            self._numbers[switch] = set(switch.free_numbers()).difference(self._reserved(switch))
+        return self._numbers[switch]
+
+    def empty(self, switch: Node) -> set[int]:
+        ports = switch.ports
+        return {number for number in self.of(switch) if number not in ports or not ports[number].peer}
+
+    def take(self, ports: Iterable[Port]) -> None:
+        for port in ports:
+            self.of(port.node).discard(port.number)
+
+    def give_back(self, ports: Iterable[Port]) -> None:
+        for port in ports:
+            self.of(port.node).add(port.number)
+
+
+class Offer(NamedTuple):
+    """A port for one end of a cable."""
+
+    port: Port
+    score: float
+    confidence: Confidence
+
+
+class Want(NamedTuple):
+    """One more cable between two switches."""
+
+    score: float
+    ones: Sequence[Offer]
+    others: Sequence[Offer]
+
+
+class Match(NamedTuple):
+    score: float
+    cable: Cable
+
+
+def match(wants: Sequence[Want], known: Mapping[Port, Port]) -> list[Match]:
+    """The heaviest choice, best first.
+
+    A want is two nodes with an edge between them, which is matched if it goes unmet. Else each takes a port.
+    """
+    import networkx
+
+    graph: networkx.Graph[int] = networkx.Graph()
+    offers: dict[tuple[int, int], Offer] = {}
+    places: dict[Port, int] = {}
+    for index, want in enumerate(wants):
+        graph.add_edge(2 * index, 2 * index + 1, weight=2 * _BOTH_OR_NONE)
+        for end, own in enumerate((want.ones, want.others), 2 * index):
+            for offer in own:
+                place = places.setdefault(offer.port, -1 - len(places))
+                offers[end, place] = offer
+                graph.add_edge(
+                    end, place, weight=_BOTH_OR_NONE + round(_SCALE * (offer.score + want.score / 2))
+                )
+    taken: dict[int, Offer] = {}
+    for part in networkx.connected_components(graph):
+        own_graph: networkx.Graph[int] = networkx.Graph(graph.edges(sorted(part), data=True))
+        pairs = ((max(pair), min(pair)) for pair in networkx.max_weight_matching(own_graph))
+        taken |= {end: offers[end, place] for end, place in pairs if place < 0}
+    parallel = defaultdict(list)
+    for index, want in enumerate(wants):
+        if 2 * index in taken:
+            one, other = taken[2 * index], taken[2 * index + 1]
+            parallel[one.port.node, other.port.node].append((want, one, other))
+    found = [own for group in parallel.values() for own in _in_step(group, known)]
+    return sorted(found, key=lambda own: (-own.score, own.cable.port))
+
+
+def _in_step(group: list[tuple[Want, Offer, Offer]], known: Mapping[Port, Port]) -> Iterable[Match]:
+    """Parallel cables run in the same order at both ends, unless another source says how they ran."""
+    fars = sorted(other for *_, other in group)
+    for want, one, _ in sorted(group, key=lambda own: (own[1].port not in known, own[1].port)):
+        far = next((offer for offer in fars if offer.port == known.get(one.port)), fars[0])
+        fars.remove(far)
+        confidence = min(one.confidence, far.confidence)
+        yield Match(want.score + one.score + far.score, Cable(one.port, far.port, confidence))

@@ -1,0 +1,50 @@
+from ibdoctor.analysis.case import Case
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.missing import gaps_of, missing_cables
+from ibdoctor.rules.kit.repairs import LED_OFF
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.view.rule import Area, Description
+
+
+def _trunks(case: Case) -> Text | None:
+    if any(cabling.trunk_counts for cabling in case.cablings):
+        return None
+    return msg("the fabric is no torus, dragonfly, full mesh or ring, and joins no trees")
+
+
+def judge(case: Case) -> Verdict:
+    faults = [
+        fault
+        for cabling in case.cablings
+        for fault in missing_cables(gaps_of(cabling.trunks, cabling.trunk_counts, case, are_uplinks=False))
+    ]
+    judged = sum(len(cabling.trunk_counts) for cabling in case.cablings)
+    return Judged(faults, judged, judged)
+
+
+RULE = Rule(
+    "link-missing",
+    Description(
+        Area.TOPOLOGY,
+        msg("A cable between equal switches is missing"),
+        msg(
+            "The pattern of a torus, dragonfly, dragonfly+, full mesh or ring, or of two trees that are "
+            "joined "
+            "at their tops, calls for a cable that is not there. Both ends are named, with how sure that is."
+        ),
+        msg("A whole topology of one of these shapes."),
+        msg(
+            "Both switches have an empty port that like switches use for trunks, and their trunk is thinner "
+            "than the others or absent. Accept an empty port with `unused_ports` in `[[tree.switches]]`."
+        ),
+        msg("Reseat the cable at the ports named, or lay it."),
+        "ibdoctor scan --quick",
+    ),
+    judge,
+    needs=[needs.whole_topology, _trunks],
+    traits=Trait.SHARES_PLUG | Trait.REMOVES_LINK | Trait.INFERRED,
+    precedence=140,
+    acceptance=(Question.CABLING, Bearing.ALSO),
+    led=LED_OFF,
+)

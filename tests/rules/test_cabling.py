@@ -1,0 +1,236 @@
+"""The intended cabling: what it must tell apart, and what it may advise."""
+
+import csv
+import random
+from pathlib import Path
+
+import pytest
+
+import ibdoctor
+from tests.bed import designs, dumps, fabrics, miscabling
+from tests.bed.findings import alarms, of_rule, only, ports
+
+
+def named(result):
+    return set().union(*map(ports, alarms(result)))
+
+
+def cut(net, *ends):
+    return {own for end in ends for own in (end, net.cut(*end))}
+
+
+def in_order(name, seed=0):
+    rng = random.Random(seed)
+    net = designs.build((designs.TREES | designs.OTHERS)[name](rng), rng, designs.IN_ORDER)
+    for device in net.devices.values():
+        if device.is_switch and not device.description.startswith("MF0"):
+            device.description = device.name
+    return net
+
+
+@pytest.mark.parametrize("name", designs.TREES | designs.OTHERS)
+@pytest.mark.parametrize("order", [designs.IN_ORDER, designs.PERMUTED, designs.SCATTERED])
+def test_a_healthy_design_is_named_and_raises_no_alarm(name, order, tmp_path):
+    assert miscabling.trial(name, 100, order, miscabling.HEALTHY, tmp_path / "dump").wrongs == []
+
+
+@pytest.mark.parametrize(
+    ("family", "how", "share"),
+    [
+        (designs.TREES, miscabling.FEW, 0.98),
+        (designs.TREES, miscabling.TENTH, 0.95),
+        (designs.OTHERS, miscabling.FEW, 0.95),
+        (designs.OTHERS, miscabling.TENTH, 0.95),
+    ],
+    ids=["trees", "trees, a tenth", "others", "others, a tenth"],
+)
+def test_a_sample_of_the_benchmark(family, how, share, tmp_path):
+    jobs = [(name, seed, designs.IN_ORDER, how) for name in family for seed in range(3)]
+    scores = [miscabling.trial(*job, tmp_path / "dump") for job in jobs]
+    assert [wrong for score in scores for wrong in score.wrongs] == []
+    assert sum(len(own.missed) for own in scores) <= (1 - share) * sum(own.planted for own in scores)
+
+
+def test_the_benchmark_notices_a_miss_and_harmful_advice(check):
+    harm = miscabling.make("two links side by side", 0, designs.IN_ORDER, miscabling.HEALTHY)
+    harm.missing()
+    assert miscabling.score(harm, check(dumps.ibnetdiscover(fabrics.two_tier()))).missed
+    harm.swapped()
+    harm.before = dict(harm.net.peers)  # as if the swapped cables were the sound ones
+    assert "touches" in miscabling.score(harm, check(dumps.ibnetdiscover(harm.net))).wrongs[0]
+
+
+def test_every_leaf_short_of_one_uplink_is_damage(check):
+    net = fabrics.two_tier(7, 7, 7, 7)
+    lost = cut(net, *((f"leaf0{n}", 21 + 3 * n % 7) for n in range(1, 8)))
+    result = check(dumps.ibnetdiscover(net))
+    assert named(result) == lost and {f.rule for f in alarms(result)} == {"tree-missing-uplink"}
+
+
+def test_a_leaf_that_lost_half_its_cables_is_told_from_a_storage_leaf(check):
+    net = fabrics.two_tier()
+    net.switch("storage")
+    for step, spine in enumerate(net.named("spine"), 1):
+        net.host(f"oss{step}", "storage", step), net.append("storage", 4 + step, spine)
+    assert not alarms(check(dumps.ibnetdiscover(net)))
+    lost = cut(net, *(("leaf03", port) for port in (22, 24, 26, 28)))
+    assert ports(only(check(dumps.ibnetdiscover(net)), "tree-missing-uplink")) == lost
+
+
+def test_a_moved_and_a_missing_cable_on_one_leaf_share_no_port(check):
+    net = fabrics.two_tier()
+    lost, home = cut(net, ("leaf02", 21)), net.cut("leaf02", 27)
+    net.connect("leaf02", 27, "spine03", 36)
+    result = check(dumps.ibnetdiscover(net))
+    (moved,), (missing,) = of_rule(result, "tree-miswired"), of_rule(result, "tree-missing-uplink")
+    assert moved.actions == (f"Move the end at spine03 port 36 to {home[0]} port {home[1]}",)
+    assert ports(missing) == lost
+
+
+def test_a_cable_that_displaces_none_gets_no_advice_to_unplug_it(check):
+    net = fabrics.two_tier()
+    net.connect("leaf01", 38, "leaf04", 39)
+    steps = " ".join(only(check(dumps.ibnetdiscover(net)), "tree-miswired").actions)
+    assert "plan" in steps and "nplug" not in steps
+
+
+def test_where_any_of_several_cables_may_be_wrong_all_are_named_and_none_is_moved(check):
+    rng = random.Random(1)
+    net = designs.build(designs.TREES["two links side by side"](rng), rng, designs.SCATTERED)
+    first, second = net.named("leaf")[:2]
+    one = net.between(first, "spine")[0]
+    net.swap(one, next(end for end in net.between(second, "spine") if net.peers[end][0] != net.peers[one][0]))
+    finding = only(check(dumps.ibnetdiscover(net)), "tree-miswired")
+    assert len(finding.ends) == 12 and finding.actions[0].startswith("Compare")
+
+
+def test_a_ratio_that_damage_may_have_caused_is_not_offered_for_acceptance(check):
+    net = fabrics.two_tier(6, 4, 8, 8)
+    for spine in net.named("spine")[2:]:  # the cables of the last leaf's last ports were never laid
+        for port, (far, _) in net.cabled(spine):
+            if far == "leaf06":
+                net.cut(spine, port)
+    for finding in alarms(check(dumps.ibnetdiscover(net))):
+        assert "oversubscription" not in (finding.accept or "")
+    assert alarms(check(dumps.ibnetdiscover(net)))
+
+
+@pytest.mark.parametrize("dead", [("spine02", "spine03"), ("spine02", "spine06")])
+def test_two_dead_spines_are_one_finding_each(check, dead):
+    net = fabrics.two_tier(6, 8, 8, 8)
+    facing = [{far for _, far in net.cabled(name)} for name in dead]
+    for name in dead:
+        net.remove(name)
+    assert sorted(map(sorted, map(ports, alarms(check(dumps.ibnetdiscover(net)))))) == sorted(
+        map(sorted, facing)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "dead"),
+    [
+        ("split ports", lambda net: [sorted(net.named("spine"))[1]]),
+        ("a director", lambda net: [n for n, own in net.devices.items() if "/L02/" in own.description]),
+        ("2D torus", lambda net: ["sw005"]),
+        ("3D torus", lambda net: ["sw007"]),
+        ("full mesh", lambda net: ["sw002"]),
+        ("dragonfly", lambda net: ["sw001"]),
+        ("dragonfly+", lambda net: [sorted(net.named("spine"))[1]]),
+    ],
+)
+def test_a_dead_switch_is_one_finding_that_names_the_ports_that_faced_it(check, name, dead):
+    net = in_order(name)
+    ends = [far for own in dead(net) for _, far in net.cabled(own) if net.devices[far[0]].is_switch]
+    facing = {(net.devices[far].guid, port) for far, port in ends}
+    for own in dead(net):
+        net.remove(own)
+    finding = only(check(dumps.ibnetdiscover(net)), "node-missing")
+    assert {(int(end.guid, 16), end.port) for end in finding.ends} == facing
+    assert ("line card" in finding.title) == (name == "a director")
+
+
+def test_a_missing_trunk_cable_has_its_own_rule_and_the_summary_names_the_shape(check, cli):
+    net = in_order("2D torus, two links")
+    lost = cut(net, net.between("sw004", "sw")[1])
+    Path("dump").write_text(dumps.ibnetdiscover(net))
+    assert ports(only(ibdoctor.check("dump"), "link-missing")) == lost
+    assert "Shape: a torus" in cli("check", "dump").stdout
+
+
+def test_a_ring_that_is_open_names_its_two_ends(check):
+    net = in_order("ring")
+    lost = cut(net, *net.between("sw002", "sw003"))
+    assert named(check(dumps.ibnetdiscover(net))) == lost
+
+
+def test_two_server_models_are_healthy_and_a_dead_rail_leaf_blames_only_those_that_used_it(check):
+    net = in_order("rails, two server models")
+    assert not alarms(check(dumps.ibnetdiscover(net)))
+    hosts = {far.split()[0] for _, (far, _) in net.cabled("leaf005") if far.startswith("gpu")}
+    net.remove("leaf005")
+    finding = only(check(dumps.ibnetdiscover(net)), "node-missing")
+    assert {end.name for end in finding.ends if not end.port} == hosts and "mlx5_5" in finding.symptoms[
+        0
+    ].title
+
+
+def test_a_leaf_whose_hosts_are_off_is_told_from_an_empty_one(check):
+    def title(leaf):
+        net = fabrics.two_tier()
+        for end in net.between(leaf, "node"):
+            net.cut(*end)
+        (finding,) = check(dumps.ibnetdiscover(net)).findings
+        return finding.severity, finding.title
+
+    assert title("leaf02") == ("info", "leaf02 has no hosts: they may all be off")
+    assert title("leaf06") == ("info", "leaf06 has no hosts")
+
+
+def test_a_rail_leaf_without_its_hosts_is_named_and_the_spare_ports_are_not(check):
+    net = fabrics.rail_optimised()
+    cut(net, *net.between("leaf07", "gpu"))
+    finding = only(check(dumps.ibnetdiscover(net)), "node-missing")
+    assert finding.title == "leaf07 has lost all of its hosts" and not ports(finding)
+
+
+def test_ports_that_are_shuffled_over_the_whole_panel_leave_no_gap(check):
+    rng, net = random.Random(0), fabrics.two_tier(6, 6, 6, 6)
+    numbers = dict(enumerate(rng.sample(range(1, 41), 40), 1))
+
+    def moved(end):
+        return (end[0], numbers[end[1]]) if net.devices[end[0]].is_switch else end
+
+    net.peers = {moved(one): moved(other) for one, other in net.peers.items()}
+    net.links = {moved(end): link for end, link in net.links.items()}
+    assert not alarms(check(dumps.ibnetdiscover(net)))
+
+
+def test_the_intended_plan_is_the_undamaged_fabric_s(cli):
+    net = fabrics.two_tier()
+    Path("whole").write_text(dumps.ibnetdiscover(net))
+    cut(net, ("leaf02", 23))
+    net.swap(("leaf03", 21), ("leaf05", 28))
+    Path("damaged").write_text(dumps.ibnetdiscover(net))
+    cli("export", "plan", "damaged", "--intended", "-o", "plan.csv")
+    rows = list(csv.reader(Path("plan.csv").read_text("utf-8-sig").splitlines()))
+    assert [row[:-1] for row in rows] == list(csv.reader(cli("export", "plan", "whole").stdout.splitlines()))
+    assert sum(row[-1] == "inferred: almost certain" for row in rows) == 3
+    assert not alarms(ibdoctor.check("whole", plan="plan.csv"))
+    assert len(alarms(ibdoctor.check("damaged", plan="plan.csv"))) == 2
+
+
+def test_a_plan_that_the_site_has_corrected_settles_it(cli):
+    net = fabrics.two_tier(6, 4, 7, 8)
+    cut(net, ("leaf02", 23))
+    Path("dump").write_text(dumps.ibnetdiscover(net))
+    rows = cli("export", "plan", "dump", "--intended").stdout.splitlines()
+    Path("plan.csv").write_text("\n".join(row for row in rows if "inferred" not in row))
+    assert alarms(ibdoctor.check("dump")) and not alarms(ibdoctor.check("dump", plan="plan.csv"))
+
+
+def test_the_intended_plan_keeps_a_dead_switch_s_place(cli):
+    net = fabrics.two_tier()
+    net.remove("spine02")
+    Path("dump").write_text(dumps.ibnetdiscover(net))
+    cli("export", "plan", "dump", "--intended", "-o", "plan.csv")
+    assert "gone-switch-1" in only(ibdoctor.check("dump", plan="plan.csv"), "node-missing").title
