@@ -1,6 +1,6 @@
 """Bandwidth down and up at each switch, as it is and as it was designed. All in data Gb/s."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,30 +36,24 @@ def find_loads(cabling: Cabling, known_missing: Iterable[Port]) -> list[Load]:
         missing[port.node].append(port)
     wrong = {own.port for own in cabling.odd}
     offered: dict[Node, float] = defaultdict(float)
-    loads = []
+    loads, top = [], cabling.tree.height - 1  # no load is judged above the highest pods
     for pod in cabling.pods:  # lowest tier first
         for switch in pod.members:
             uplinks = pod.uplinks[switch]
-            rates = [port.rate for port in uplinks if port.rate]
-            if len(rates) < len(uplinks):
+            rates = Counter(port.rate for port in uplinks)
+            if None in rates:
                 continue
-            best = max(rates, key=lambda rate: rate.gbps)
-            design_up = sum(_design_gbps(port, best) for port in uplinks) + best.gbps * len(missing[switch])
+            best = max(filter(None, rates), key=lambda rate: rate.gbps)
+            up = sum(rate.gbps * n for rate, n in rates.items() if rate)
+            as_built = sum(_design_gbps(port, best) for port in uplinks) if len(rates) > 1 else up
+            design_up = as_built + best.gbps * len(missing[switch])
             down = offered[switch] if pod.tier > 1 else host_gbps(switch)
             all_ports = uplinks + missing[switch]
-            load = Load(
-                switch,
-                pod.tier,
-                down,
-                sum(port.gbps for port in uplinks),
-                design_up,
-                len(all_ports),
-                all_ports,
-            )
-            loads.append(load)
-            for port in uplinks:
+            loads.append(Load(switch, pod.tier, down, up, design_up, len(all_ports), all_ports))
+            share = min(1, down / design_up)
+            for port in uplinks if pod.tier < top else ():
                 if port not in wrong:
-                    offered[far_node(port)] += port.gbps * min(1, load.design_ratio)
+                    offered[far_node(port)] += port.gbps * share
     return loads
 
 

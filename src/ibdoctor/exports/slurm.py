@@ -51,7 +51,7 @@ def _slurm_tree(tree: Tree, names: dict[Node, str]) -> list[str]:
         written.append(switch)
     # Slurm starts a job only on nodes that have a switch above them all.
     tops = [s for s in written if tree.no_tree or not any(tree.tier[p] > tree.tier[s] for p in tree.near[s])]
-    are_joined = any(tree.links_to(switch, tree.height) for switch in tops)
+    are_joined = any(tree.links_to(switch, tree.tier[switch]) for switch in tops)
     if len(tops) > 1 and (tree.no_tree or are_joined or any(tree.tier[s] < tree.height for s in tops)):
         lines.append(line(f"above-{names[tops[0]]}", "Switches", (names[switch] for switch in tops)))
     return lines

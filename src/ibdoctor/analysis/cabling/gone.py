@@ -33,6 +33,8 @@ class Gaps:
             for slot, ports in self._slots(from_first_port).items()
             if 2 * len({port.node for port in ports}) >= len(self.rows.rows) and not self._survives(slot)
         }
+        if not slots and self.links.total() == len(self.rows.rows) * len(self.rows.columns):
+            return []  # every row has the same ports, with no gap
         is_whole = self.rows.is_columnar and sum(map(len, slots.values())) > 0.9 * self.size
         for slot, ports in slots.items():
             ports = ports if is_whole else ports + self._wrapped_round(slot, ports)
@@ -237,7 +239,7 @@ def _as_in_other_pods(gaps: Gaps, norms: Norms, others: Sequence[Norms]) -> list
 def _at_an_edge(gaps: Gaps, norms: Norms) -> list[Port]:
     """With nothing to compare: one more parent would make the members just non-blocking, or all alike."""
     rows, parents = gaps.rows.rows, len(norms.pod.parents)
-    if parents < 3 or len(rows) < 3:
+    if parents < 3 or len(rows) < 3 or (norms.is_uniform and norms.usual_below <= norms.full):
         return []
     half = min(switch.panel.last_port for switch in rows) // 2
     sample, bounded, unbounded = next(iter(rows.values())), [], []

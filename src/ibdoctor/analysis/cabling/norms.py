@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median
 from typing import NamedTuple
 
 from ibdoctor.analysis.cabling.rows import Rows, usual
 from ibdoctor.analysis.tree.pods import Pod, far_node, far_port
 from ibdoctor.model.devices import Node
+
+_SAMPLE = 9  # members, which are in no order of their own, for a median
 
 
 class Norm(NamedTuple):
@@ -32,7 +34,7 @@ class Norms:
         self.up, self.down = Rows(up), Rows(down)
         self._counts = Counter(spread[parent] for spread in pod.spread.values() for parent in pod.parents)
 
-    @property
+    @cached_property
     def is_uniform(self) -> bool:
         """Every member has as many links to every parent, and none to others."""
         return len(self._counts) == 1 and all(
@@ -181,4 +183,5 @@ class Norms:
     @cached_property
     def usual_below(self) -> float:
         whole = [member for member, row in self.up.rows.items() if 3 * len(row) > 2 * self.full]
-        return median([load for member in whole if (load := self.below(member))] or [0])
+        loads = islice(filter(None, map(self.below, whole)), _SAMPLE)
+        return median(list(loads) or [0])

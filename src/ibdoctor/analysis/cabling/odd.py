@@ -80,7 +80,9 @@ def odd_uplinks(norms: Norms) -> Iterator[OddCable]:
     if norms.is_uniform:
         return
     pod = norms.pod
-    misfits = _out_of_place(norms)
+    # With equal counts by design, a cable to the wrong parent is always one too many there.
+    may_hide = not norms.is_level or any(_has_surplus(norms, member) for member in pod.members)
+    misfits = _out_of_place(norms) if may_hide else set()
     for member in pod.members:
         odd, links = list(_of_member(norms, member, misfits)), len(pod.uplinks[member])
         # More than a few is no slip of the hand: that switch was cabled to another design.

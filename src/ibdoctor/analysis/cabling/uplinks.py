@@ -103,9 +103,10 @@ class Uplinks:
         return 0 < len(self.cables) - before < len(matches)
 
     def _room(self, norms: Norms, member: Node) -> int:
-        if member in self._stated or not norms.up.is_columnar or member in norms.own:
-            return self.shortfall(member)
-        return max(self.shortfall(member), len(self.inner_holes(member)) if norms.up.order_of(member) else 0)
+        shortfall, inner = self.shortfall(member), len(self.inner_holes(member))
+        if inner <= shortfall or member in self._stated or member in norms.own:
+            return shortfall
+        return inner if norms.up.is_columnar and norms.up.order_of(member) else shortfall
 
     def _add(self, cable: Cable) -> None:
         self.cables.append(cable)

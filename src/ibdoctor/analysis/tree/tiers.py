@@ -193,10 +193,13 @@ def _next_level(tree: Tree, level: list[Node], ranked: set[Node]) -> list[Node]:
 
 def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[Node]) -> list[Node]:
     """A switch one hop past the spines is a core, or a leaf with few hosts or none."""
-    below = {
-        switch: list(tree.links_to(switch, number - 1)) for switch in tree.switches if switch in tree.tier
-    }
-    verdicts = {switch: _looks_above(tree, switch, number, below) for switch in candidates}
+    below = {switch: list(tree.links_to(switch, number - 1)) for switch in tree.at(number)}
+    alike: dict[object, bool | None] = {}  # the cores of one group have the same children
+    verdicts = {}
+    for switch in candidates:
+        if (key := switch if switch.module else frozenset(tree.near[switch])) not in alike:
+            alike[key] = _looks_above(tree, switch, number, below)
+        verdicts[switch] = alike[key]
     above = [switch for switch in candidates if verdicts[switch]]
     # Where its links cannot tell, the spine's port can: spines use the same port numbers for going up.
     up_ports = {
@@ -247,12 +250,15 @@ def _mark_side_switches(tree: Tree) -> None:
         return
     filled = _well_filled(tree)
     usual = [leaf for leaf in leaves if leaf in filled] or leaves
-    uplinks = median(sum(tree.links_to(leaf, 2).values()) for leaf in usual)
-    parents = median(len(tree.links_to(leaf, 2)) for leaf in usual)
+    ups = {leaf: tree.links_to(leaf, 2) for leaf in leaves}
+    downs = {spine: tree.links_to(spine, 1) for spine in spines}
+    uplinks, parents = (
+        median(sum(ups[leaf].values()) for leaf in usual),
+        median(len(ups[leaf]) for leaf in usual),
+    )
     ports = median(leaf.panel.last_port for leaf in usual)
     side = []
-    for leaf in leaves:
-        up = tree.links_to(leaf, 2)
+    for leaf, up in ups.items():
         few = 4 * sum(up.values()) <= uplinks or (len(up) == 1 and parents >= 3)
         smaller = leaf.panel.last_port < ports and 2 * sum(up.values()) <= uplinks and 2 * len(up) <= parents
         if (
@@ -262,10 +268,10 @@ def _mark_side_switches(tree: Tree) -> None:
             or not up
         ):
             side.append(leaf)
-    widest = max(len(tree.links_to(spine, 1)) for spine in spines)
-    links = {spine: sum(tree.links_to(spine, 1).values()) for spine in spines}
+    widest = max(map(len, downs.values()))
+    links = {spine: sum(own.values()) for spine, own in downs.items()}
     for spine in spines:  # a small switch on one or two leaves, which merely looks like a spine
-        below = len(tree.links_to(spine, 1))
+        below = len(downs[spine])
         hangs = below == 1 < widest or (tree.hosts[spine] and 2 * below <= widest)
         if (hangs and below <= 2 and not tree.links_to(spine, 3) and (tree.hosts[spine] or widest > 3)) or (
             tree.hosts[spine] > links[spine]
@@ -273,7 +279,7 @@ def _mark_side_switches(tree: Tree) -> None:
             and not tree.links_to(spine, 3)
         ):
             side.append(spine)
-    side += [leaf for leaf in leaves if leaf not in side and set(tree.links_to(leaf, 2)).issubset(side)]
+    side += [leaf for leaf in leaves if leaf not in side and all(up in side for up in ups[leaf])]
     if len(side) < len(leaves):
         tree.side.update(side)
         tree.tier |= dict.fromkeys(side, 1)
@@ -288,10 +294,11 @@ def _why_no_tree(tree: Tree) -> Message | None:
     hosts = sum(tree.hosts[switch] for switch in tree.switches)
     pair = len(tree.switches) == 2 and all(tree.hosts[switch] for switch in tree.switches)
     filled = _well_filled(tree)
-    pairs = [other in filled and switch in filled for switch in tree.switches for other in tree.near[switch]]
+    pairs = sum(len(tree.near[switch]) for switch in tree.switches)
+    filled_pairs = sum(len(filled.intersection(tree.near[switch])) for switch in filled)
     if (
         pair
-        or sum(pairs) > 0.6 * len(pairs) > 2
+        or filled_pairs > 0.6 * pairs > 2
         or tree.height == 1
         or sum(tree.hosts[s] for s in main if tree.tier[s] > 1) >= max(2, 0.3 * hosts)
     ):
@@ -299,13 +306,15 @@ def _why_no_tree(tree: Tree) -> Message | None:
     if tree.height > MAX_TIERS:
         return msg("it would need more than {n} tiers", n=MAX_TIERS)
     # Spines that are joined across pods, with no tier above them, are a dragonfly+ or two trees.
-    below_top = [switch for switch in main if tree.tier[switch] < tree.height]
     links = sum(tree.near[switch].total() for switch in main) / 2
-    level = sum(sum(tree.links_to(switch, tree.tier[switch]).values()) for switch in below_top) / 2
+    tiers = [set(tree.at(tier)) for tier in range(1, tree.height)]
+    level = (
+        sum(tree.near[s][other] for own in tiers for s in own for other in own.intersection(tree.near[s])) / 2
+    )
     if level > max(2, 0.2 * links) and not _leaves_have_parents(tree):
         return msg("many of its cables join switches of the same tier")
     tops = tree.at(tree.height)
-    if any(tree.links_to(top, tree.height) for top in tops):
+    if not set(tops).isdisjoint(other for top in tops for other in tree.near[top]):
         return None
     reached = {max(tops, key=lambda switch: len(tree.near[switch]))}
     for tier in range(tree.height - 1, 0, -1):
