@@ -1,6 +1,7 @@
 """The intended cabling: what it must tell apart, and what it may advise."""
 
 import csv
+import os
 import random
 from pathlib import Path
 
@@ -234,3 +235,69 @@ def test_the_intended_plan_keeps_a_dead_switch_s_place(cli):
     Path("dump").write_text(dumps.ibnetdiscover(net))
     cli("export", "plan", "dump", "--intended", "-o", "plan.csv")
     assert "gone-switch-1" in only(ibdoctor.check("dump", plan="plan.csv"), "node-missing").title
+
+
+@pytest.mark.parametrize("by_its_leaves", [False, True])
+def test_an_old_tree_hung_on_the_cores_is_left_alone(check, by_its_leaves):
+    net = fabrics.three_tier(3, 4, ports=20)
+    spines = [net.switch(f"oldspine{n}") for n in range(2)]
+    leaves = [net.switch(f"oldleaf{n}") for n in range(4)]
+    for number, leaf in enumerate(leaves):
+        for port in (1, 2):
+            net.host(f"old{number}{port}", leaf, port), net.append(leaf, 20 + port, spines[port - 1])
+    hung = leaves if by_its_leaves else spines
+    for number, core in enumerate(net.named("core")):
+        net.connect(hung[number % len(hung)], 30 + number // len(hung), core, 20)
+    assert not alarms(check(dumps.ibnetdiscover(net)))
+
+
+def test_a_management_leaf_on_the_top_ports_of_two_spines_has_lost_nothing(check):
+    net = fabrics.two_tier()
+    net.switch("mgmt"), net.connect("mgmt", 39, "spine01", 40), net.connect("mgmt", 40, "spine02", 40)
+    for port in range(1, 7):
+        net.host(f"admin{port}", "mgmt", port)
+    assert only(check(dumps.ibnetdiscover(net)), "tree-oversubscribed").title.startswith("mgmt is 3:1")
+
+
+def test_a_baseline_outweighs_the_pattern(check):
+    net = fabrics.two_tier()
+    net.cut("leaf02", 27), net.connect("leaf02", 27, "spine04", 30)  # a bad port was avoided
+    before = dumps.ibnetdiscover(net)
+    net.cut("leaf02", 27), net.connect("leaf02", 27, "spine03", 36)
+    finding = only(check(dumps.ibnetdiscover(net), baseline=[before]), "tree-miswired")
+    assert "spine04 port 30" in finding.actions[0]
+
+
+def test_an_uplink_swapped_with_a_core_s_cable_leaves_the_core_a_core(check):
+    net = fabrics.three_tier(3, 4)
+    net.swap(("leaf001", 5), ("core009", 3))
+    assert [tier.switches for tier in check(dumps.ibnetdiscover(net)).summary.tiers] == [12, 12, 16]
+
+
+def tangle(rng):
+    """A small tree, with cables cut, crossed and added until little of it is left."""
+    net = rng.choice(
+        [fabrics.two_tier(rng.randint(2, 5), rng.randint(2, 3), 3, 6, 16), fabrics.three_tier(2, 2, ports=16)]
+    )
+    switches = [name for name, device in net.devices.items() if device.is_switch]
+    for _ in range(rng.randint(0, 25)):
+        ends = [(rng.choice(switches), rng.randint(1, 16)) for _ in range(2)]
+        for end in ends:
+            if end in net.peers:
+                net.cut(*end)
+        if ends[0] != ends[1] and rng.random() < 0.6:
+            net.connect(*ends[0], *ends[1])
+    return net
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("IBDOCTOR_TANGLES", 60))))
+def test_whatever_the_cabling_the_intended_plan_uses_no_port_twice(cli, seed):
+    rng = random.Random(seed)
+    Path("dump").write_text(dumps.ibnetdiscover(tangle(rng)))
+    Path("config").write_text(rng.choice(["", '[[tree.switches]]\nname = "leaf*"\nuplinks = 7']))
+    assert cli("check", "dump", "--config", "config", "-o", "report.html").returncode in (0, 1)
+    rows = list(
+        csv.reader(cli("export", "plan", "dump", "--intended", "--config", "config").stdout.splitlines())
+    )
+    ends = [(row[at], row[at + 1]) for row in rows[1:] for at in (0, 4)]
+    assert len(ends) == len(set(ends)) > 0

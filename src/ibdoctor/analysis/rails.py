@@ -111,7 +111,7 @@ class Rails:
                     if fits and (short := self._compare(host, full, same_family)):
                         shorts.append(short)
                         break
-            found += [] if _is_another_model(shorts) else shorts
+            found += [] if len(hosts) > 1 and _is_another_model(shorts) else shorts
         return found
 
     def _compare(self, host: Host, full: frozenset[str], same_family: bool) -> ShortHost | None:
@@ -157,8 +157,8 @@ class Rails:
 
 
 def _is_another_model(shorts: list[ShortHost]) -> bool:
-    """Several hosts lack the same large part of their adapters, though the leaves for those are there."""
-    if len(shorts) < 2 or 3 * len(shorts[0].lacks) <= shorts[0].has:
+    """Like hosts lack the same large part of their adapters, though the leaves for those are there."""
+    if not shorts or 3 * len(shorts[0].lacks) <= shorts[0].has:
         return False
     places = [port for short in shorts for port in short.lacks.values()]
     is_one_adapter = len(shorts[0].lacks) == 1

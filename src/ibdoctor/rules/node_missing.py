@@ -178,7 +178,14 @@ def _from_gap(gone: GoneSwitch, tree: Tree, hosts: list[Host]) -> Fault:
         [node.where for node in neighbours],
         _CARD_STEPS if gone.is_line_card else [follow_cable(gone.ports[0]), *_SWITCH_STEPS],
         key=At(gone.ports),
-        accept=toml("[[tree.switches]]", name=neighbours[0].title if not same else "*", unused_ports=numbers),
+        accept="\n".join(
+            toml(
+                "[[tree.switches]]",
+                name=own.title,
+                unused_ports=[p.number for p in gone.ports if p.node is own],
+            )
+            for own in neighbours
+        ),
         on_cable=True,
     )
 

@@ -57,7 +57,7 @@ def _probably_meant(gaps: list[Gap], thin: dict[Node, Count]) -> Fault:
         ),
         msg("as many as their siblings, before hosts depend on them"),
         [switch.where for switch in switches],
-        [msg("Finish their cabling before adding hosts")],
+        [msg("Nothing to do if they were built so; else finish their cabling")],
         key=Only("thin"),
     )
 

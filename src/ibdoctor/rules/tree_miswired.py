@@ -30,12 +30,18 @@ def judge(case: Case) -> Verdict:
         _fault(odd, wanted)
         for cabling in case.cablings
         for odd, wanted in _repairs(cabling)
-        if any(frozenset(own.port.ends) not in planned for own in odd)
+        if all(frozenset(own.port.ends) not in planned for own in odd) and not _is_overruled(wanted, case)
     ]
     if not faults and (reason := needs.tree(case)):
         return Skipped(reason)
     links = sum(b.node.is_switch for _, b in case.fabric.links)
     return Judged(faults, links, links)
+
+
+def _is_overruled(wanted: list[Cable], case: Case) -> bool:
+    """A plan or a baseline has another cable in one of these ports, and its own rule says so."""
+    ends = ((end, far) for own in wanted for end, far in (own[:2], own[1::-1]))
+    return any((known := case.intended.get(end)) and known.peer not in (far, end.peer) for end, far in ends)
 
 
 def _repairs(cabling: Cabling) -> Iterator[tuple[list[OddCable], list[Cable]]]:

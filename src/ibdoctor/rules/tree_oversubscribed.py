@@ -35,7 +35,10 @@ def judge(case: Case) -> Verdict:
         for tier in range(1, cabling.tree.height)
     }
     alike: dict[tuple[int, int, float], list[Load]] = defaultdict(list)
-    faults, gapped = notices[:1], {switch for cabling in case.cablings for switch in cabling.gapped}
+    faults, gapped = (
+        notices[:1],
+        {switch for cabling in case.cablings for switch in cabling.gapped if not case.plan},
+    )
     for load in case.loads.values():
         allowed = (
             stated_for(load.switch, case.config.tree.switches, "oversubscription")
@@ -140,7 +143,8 @@ def _built_so(loads: list[Load], tier: str, allowed: float, gapped: set[Node]) -
     if not (damaged := sorted(gapped.intersection(switches))):
         return fault
     step = msg(
-        "Look for missing cables first, on {switches}: siblings have more uplinks. A plan would settle it",
+        "Look for a spine that is off, or missing cables, on {switches}. With --plan, the ratio can be "
+        "accepted",
         switches=listing(damaged),
     )
     return fault._replace(actions=[step], accept=None)

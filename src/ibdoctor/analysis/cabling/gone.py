@@ -198,14 +198,16 @@ def _line_cards(found: list[GoneSwitch]) -> list[GoneSwitch]:
 def gone_members(gaps: Gaps, norms: Norms) -> Iterator[GoneSwitch]:
     found = gaps.between(from_first_port=True)
     slots = Counter(gone.between for gone in found)
-    for gone in found:  # two places left free before the storage leaves are room to grow
-        gone.doubtful |= slots[gone.between] > 1 and gone.is_beside(norms.thin)
+    row = max(gaps.rows.rows.values(), key=len)
+    for gone in found:  # two places left free before the storage leaves, or the top ports, are room to grow
+        after = {far for number, far in row.items() if number > gone.ports[0].number}
+        is_on_top = len(after) < 3 and max(row) == gone.ports[0].node.panel.last_port
+        gone.doubtful |= slots[gone.between] > 1 and (is_on_top or gone.is_beside(norms.thin))
         # So are a full parent's last spare ports, if it was cabled in no order.
         gone.doubtful |= gone.between == (None, None) and gaps.are_the_only_empty(gone.ports)
     yield from found
     last = gaps.at_an_end(1, gaps.width)
     if gaps.is_everywhere(last) and 4 * len(last) >= 3 * gaps.size:
-        row = max(gaps.rows.rows.values(), key=len)
         yield GoneSwitch(norms.pod.tier, last, (row[max(row)], None), doubtful=True)
 
 

@@ -13,6 +13,8 @@ SPARE, POSSIBLE, HOLE, PLAIN_HOLE = 0, 1, 2, 3
 
 FITS, FITS_WELL = 0.2, 0.65  # shares of the other rows' votes
 _IN_USE, _IN_FULL_USE = 0.3, 0.75  # shares of the other rows that use a port number
+_WIDEST = 5  # from one port in use to the next, around ports that no row uses
+_KNOWN = 8  # a plan or a baseline outweighs any pattern
 
 
 class Hole(NamedTuple):
@@ -23,52 +25,56 @@ class Hole(NamedTuple):
     is_firm: bool  # not merely where this row ends and longer ones go on
 
 
-def holes(rows: Rows, pod: Rows, switch: Node, far: Node, ports: OpenPorts) -> list[Hole]:
-    """`rows` are those like the switch's own. All of the `pod` tell in which order the far switches come."""
-    found, follows = [], pod.order_of(switch)
-    for number in sorted(ports.of(switch)):
-        share, is_inner, beside = (
-            rows.share(switch, number),
-            rows.is_inner(switch, number),
-            rows.beside(switch, number),
-        )
-        port = switch.port(number)
-        if not port.peer and (known := ports.known.get(port)):
-            found += [Hole(port, PLAIN_HOLE, 8, True, True)] * (known.node is far)
-            continue
-        fit = pod.fit(switch, number, far) if share or is_inner or (beside and rows is not pod) else 0
-        if follows:
-            grade = max(HOLE * (fit >= FITS), share >= (_IN_USE if is_inner else _IN_FULL_USE)) + is_inner
-        else:
-            is_unwitnessed = len(rows.rows) < 3 and bool(beside)
-            grade = (
-                HOLE + (is_inner and share >= _IN_USE)
-                if share >= _IN_USE or is_inner
-                else POSSIBLE * is_unwitnessed
-            )
-        if far in beside and not share and len(pod.rows[switch]) >= max(map(len, pod.rows.values())):
-            grade = max(grade, POSSIBLE)  # no other row is long enough to bear witness
-        continues = (
-            is_inner and far in beside and follows is Order.NUMBER and not share
-        )  # though every row has lost this port
-        grade = max(grade, HOLE * continues)
-        if grade >= HOLE or (not port.peer and (grade or beside or share)):
-            # Of equals, the lowest: ports are filled from the first.
-            score = 3 * fit + share + is_inner / 2 + len(beside) / 8 + (far in beside) / 8 - number / 1000
-            score += bool(port.peer)  # a repair that leaves no port empty is the likelier
-            is_amid = is_inner or share >= _IN_FULL_USE
-            is_firm = continues or (
-                fit >= FITS and (is_amid or follows is Order.NUMBER) if follows else is_amid
-            )
-            found.append(Hole(port, grade, score, fit >= FITS_WELL, is_firm))
+def holes(rows: Rows, guide: Rows, switch: Node, far: Node, ports: OpenPorts) -> list[Hole]:
+    """`rows` are those like the switch's own. The `guide` tells in which order the far switches come."""
+    found = []
+    for port in map(switch.port, sorted(ports.of(switch))):
+        if (known := ports.known.get(port)) and known is not port.peer:
+            found += [Hole(port, PLAIN_HOLE, _KNOWN, True, True)] * (known.node is far)
+        elif hole := _hole(rows, guide, port, far):
+            found.append(hole)
     return found
 
 
-def offers(found: Sequence[Hole], least_grade: int, cables: int) -> list[Offer]:
-    """`cables` of them are needed.
+def _hole(rows: Rows, guide: Rows, port: Port, far: Node) -> Hole | None:
+    switch, number, order = port.node, port.number, guide.order_of(port.node)
+    share, is_inner, beside = (
+        rows.share(switch, number),
+        rows.is_inner(switch, number),
+        rows.beside(switch, number),
+    )
+    if is_inner and not share:  # the room between two blocks of ports is no hole
+        row = rows.rows[switch]
+        is_inner = (
+            min(n for n in row if n > number) - max(n for n in row if n < number) <= _WIDEST * rows.step
+        )
+    if not (share or is_inner or beside):
+        return None
+    fit = guide.fit(switch, number, far) if share or is_inner or rows is not guide else 0
+    is_amid = is_inner or share >= _IN_FULL_USE
+    if order:
+        grade = max(HOLE * (fit >= FITS), share >= (_IN_USE if is_inner else _IN_FULL_USE)) + is_inner
+        is_firm = fit >= FITS and (is_amid or order is Order.NUMBER)
+    elif share >= _IN_USE or is_inner:
+        grade, is_firm = HOLE + (is_inner and share >= _IN_USE), is_amid
+    else:
+        grade, is_firm = POSSIBLE * (len(rows.rows) < 3 and bool(beside)), False
+    if far in beside and not share:  # it would continue a run of parallel cables, where no row bears witness
+        if is_inner and order is Order.NUMBER:
+            grade, is_firm = max(grade, HOLE), True
+        elif len(guide.rows[switch]) >= max(map(len, guide.rows.values())):
+            grade = max(grade, POSSIBLE)
+    if port.peer and grade < HOLE:
+        return None
+    # The pattern counts most. Then a repair that leaves no port empty, and of equals the lowest port.
+    score = (
+        3 * fit + share + bool(port.peer) + is_inner / 2 + (len(beside) + (far in beside)) / 8 - number / 1000
+    )
+    return Hole(port, grade, score, fit >= FITS_WELL, is_firm)
 
-    With no more holes than that, they are sure though no pattern foretells them.
-    """
+
+def offers(found: Sequence[Hole], least_grade: int, cables: int) -> list[Offer]:
+    """With no more holes than `cables`, they are sure though no pattern foretells them."""
     is_forced = sum(hole.grade >= HOLE for hole in found) <= cables
 
     def confidence(hole: Hole) -> Confidence:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 from itertools import islice, pairwise
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from ibdoctor.analysis.cabling.rows import Rows, usual
@@ -122,7 +122,9 @@ class Norms:
         for member in () if self.is_uniform else pod.members:
             spread = pod.spread[member]
             level, reach = Counter(spread.values()).most_common(1)[0]
-            if member in self.thin:
+            if member in self.strangers:
+                found[member] = {parent: Norm(spread[parent], spread[parent]) for parent in pod.parents}
+            elif member in self.thin:
                 load = self.below(member)
                 like = [
                     o
@@ -136,6 +138,17 @@ class Norms:
             elif len(pod.uplinks[member]) > self.full + 1 and 2 * reach >= len(pod.parents):
                 found[member] = dict.fromkeys(pod.parents, Norm(level, max(spread.values())))
         return found
+
+    @cached_property
+    def strangers(self) -> set[Node]:
+        """They reach other pods too, from ports of their own: an old tree's spines, hung on the cores."""
+        up, parents = self.up, set(self.pod.parents)
+        return {
+            member
+            for member, row in up.rows.items()
+            if not parents.issuperset(self.pod.spread[member])
+            and fmean(up.share(member, n) for n in row) < 0.4
+        }
 
     @cached_property
     def thin(self) -> set[Node]:
@@ -160,7 +173,7 @@ class Norms:
 
     def rows_like(self, member: Node) -> Rows:
         """The uplinks of the members that were built as this one."""
-        return self._classes[member in self.thin] if self.thin else self.up
+        return self._classes[member]
 
     def guide(self, member: Node) -> Rows:
         """The rows that tell in which order its parents come: its own kind's, if they are enough."""
@@ -168,9 +181,18 @@ class Norms:
         return own if len(own.rows) > 2 else self.up
 
     @cached_property
-    def _classes(self) -> list[Rows]:
+    def _classes(self) -> dict[Node, Rows]:
+        """Thin or not; and two models of switch may have their uplinks on different ports."""
         rows = self.up.rows
-        return [Rows({m: rows[m] for m in rows if (m in self.thin) == is_thin}) for is_thin in (False, True)]
+        ports = max(rows.values(), key=len).keys()
+        has_models = all(
+            4 * len(ports & row.keys()) >= 3 * len(row) or ports.isdisjoint(row) for row in rows.values()
+        )
+        kinds = {m: (m in self.thin, has_models and ports.isdisjoint(row)) for m, row in rows.items()}
+        if len(set(kinds.values())) == 1:
+            return dict.fromkeys(rows, self.up)
+        classes = {kind: Rows({m: rows[m] for m in rows if kinds[m] == kind}) for kind in set(kinds.values())}
+        return {member: classes[kind] for member, kind in kinds.items()}
 
     def below(self, member: Node) -> float:
         """How many uplinks the links below it could fill."""

@@ -59,11 +59,12 @@ def off_tier(tree: Tree, pods: Sequence[Norms]) -> tuple[list[OddCable], list[Po
 
     joins = [port for port in ports if joins_trees(port)]
     beside = [port for port in ports if not joins_trees(port) and not any(map(displaces, port.ends))]
-    # What most of a tier has, beside its uplinks, is the design.
+    # What most of a tier has beside its uplinks is the design, and so is a leaf hung on several cores.
     holders = Counter(tier[node] for node in {end.node for port in beside for end in port.ends})
     cables = Counter(tier[port.node] for port in beside)
     common = {t for t, n in cables.items() if n > 2 and 4 * holders[t] >= 3 * len(tree.at(t))}
-    meant = {*joins, *(port for port in beside if tier[port.node] in common)}
+    skips = Counter(port.node for port in beside if tier[port.node] < tier[far_node(port)])
+    meant = {*joins, *(port for port in beside if tier[port.node] in common or skips[port.node] > 1)}
     return [
         OddCable(
             port,
@@ -80,8 +81,12 @@ def odd_uplinks(norms: Norms) -> Iterator[OddCable]:
     if norms.is_uniform:
         return
     pod = norms.pod
-    # With equal counts by design, a cable to the wrong parent is always one too many there.
-    may_hide = not norms.is_level or any(_has_surplus(norms, member) for member in pod.members)
+    # With equal counts by design, a cable to the wrong parent is one too many there, or on a spare port.
+    may_hide = (
+        not norms.is_level
+        or norms.down.has_outlier()
+        or any(_has_surplus(norms, member) for member in pod.members)
+    )
     misfits = _out_of_place(norms) if may_hide else set()
     for member in pod.members:
         odd, links = list(_of_member(norms, member, misfits)), len(pod.uplinks[member])
@@ -107,7 +112,7 @@ def _is_plain(norms: Norms, odd: OddCable) -> bool:
 
 def _of_member(norms: Norms, member: Node, misfits: set[Port]) -> Iterator[OddCable]:
     norm, uplinks = norms.of(member), norms.pod.uplinks[member]
-    if member not in norms.thin or len(uplinks) > 3:
+    if member not in norms.strangers and (member not in norms.thin or len(uplinks) > 3):
         yield from (OddCable(port, Wrong.POD) for port in uplinks if far_node(port) not in norm)
     if not (misfits.intersection(uplinks) or _has_surplus(norms, member)):
         return

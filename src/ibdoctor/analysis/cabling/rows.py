@@ -47,6 +47,7 @@ class Rows:
         self.rows = rows
         self._foretold: dict[tuple[Node, int], _Votes] = {}
         self._orders: dict[Node, Order | None] = {}
+        self._spans: dict[Node, tuple[int, int]] = {}
         self._sequences: dict[Node, Row] = {}
 
     @cached_property
@@ -75,8 +76,22 @@ class Rows:
         return (self.columns[number] - (number in self.rows[switch])) / max(1, len(self.rows) - 1)
 
     def is_inner(self, switch: Node, number: int) -> bool:
-        row = self.rows[switch]
-        return bool(row) and min(row) < number < max(row) and (number - min(row)) % self.step == 0
+        first, last = self.span(switch)
+        return first < number < last and (number - first) % self.step == 0
+
+    def span(self, switch: Node) -> tuple[int, int]:
+        """A row's first and last port, but for a plug far out on a port that hardly another row uses."""
+        if switch not in self._spans:
+            numbers = sorted(self.rows[switch]) or [0]
+            for end, inward in ((0, 1), (-1, -2)):
+                is_far = len(numbers) > 2 and abs(numbers[end] - numbers[inward]) > 3 * self.step
+                if is_far and len(self.rows) > 2 and self.share(switch, numbers[end]) < 0.3:
+                    del numbers[end]
+            self._spans[switch] = numbers[0], numbers[-1]
+        return self._spans[switch]
+
+    def has_outlier(self) -> bool:
+        return any(self.span(switch) != (min(row), max(row)) for switch, row in self.rows.items() if row)
 
     def beside(self, switch: Node, number: int) -> list[Node]:
         row = self.rows[switch]

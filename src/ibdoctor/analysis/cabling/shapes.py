@@ -25,7 +25,7 @@ def backbone(tree: Tree) -> Near:
         switch
         for switch, own in near.items()
         if 2 * len(own) <= typical
-        and (len(own) == 1 < typical - 1 or all(len(near[o]) > typical for o in own))
+        and (len(own) == 1 < typical - 1 or any(len(near[o]) > typical for o in own))
     }
     return {switch: own - side for switch, own in near.items() if switch not in side}
 
@@ -88,7 +88,14 @@ def _cliques(near: Near) -> list[list[Node]]:
         fitting = [group for group in small if all(len(near[own]) < degree for own in group - near[switch])]
         if fitting:
             max(fitting, key=lambda group: len(near[switch] & group)).add(switch)
-    return [sorted(group) for group in groups if len(group) > 2]
+    groups = [group for group in groups if len(group) > 2]
+    left = set(near).difference(*groups)
+    for switch in sorted(left) if size == 3 else ():  # a group of three that has lost anything is no triangle
+        rest = {switch} | (near[switch] & left)
+        if switch in left and len(rest) > 1 and all(len(near[own] & left - rest) == 0 for own in rest):
+            groups.append(rest)
+            left -= rest
+    return list(map(sorted, groups))
 
 
 def open_squares(one: Node, other: Node, near: Near) -> int:

@@ -47,10 +47,7 @@ class Trunks:
             (n for (one, other), n in self._between.items() if -1 < one < other), default=0
         )
         full = {own: self._full(own) for own in set(self._rows.values())}
-        self.counts = {
-            s: Count(len(row), max(len(row), full[self._rows[s]])) for s, row in sorted(rows.items())
-        }
-        self._short = Counter({switch: should - has for switch, (has, should) in self.counts.items()})
+        self._short = Counter({s: max(0, full[self._rows[s]] - len(row)) for s, row in sorted(rows.items())})
         self.cables: list[Cable] = []
         self.gone: list[GoneSwitch] = []
 
@@ -67,6 +64,10 @@ class Trunks:
             self._find_gone_from_mesh()
         elif self._shape is Shape.TORUS:
             self._settle_torus()
+
+    @property
+    def counts(self) -> dict[Node, Count]:
+        return {s: Count(len(self._rows[s].rows[s]), links.total()) for s, links in self._links.items()}
 
     def _is_global(self, one: Node, other: Node) -> bool:
         return self._group.get(one) != self._group.get(other)
@@ -234,7 +235,8 @@ class Trunks:
     def _find_gone_from_mesh(self) -> None:
         """What is left is a full mesh still, so only the holes tell."""
         rows = next(iter(self._rows.values()))
-        span = range(min(rows.columns), max(rows.columns) + 1, rows.step)
+        firsts, lasts = zip(*map(rows.span, rows.rows), strict=True)
+        span = range(min(firsts), max(lasts) + 1, rows.step)
         ports = [
             switch.port(number)
             for switch in rows.rows
@@ -271,4 +273,6 @@ class Trunks:
                 self._claim(ports)
                 self.gone.append(GoneSwitch(None, ports))
         pairs = [(a, b, open_squares(a, b, near)) for a, b in self._short_pairs() if not self._links[a][b]]
+        sure = len(self.cables)
         self._lay((a, b, self._width[False], n) for a, b, n in pairs if n or len(pairs) == 1)
+        self.cables[sure:] = [cable._replace(confidence=Confidence.GUESS) for cable in self.cables[sure:]]

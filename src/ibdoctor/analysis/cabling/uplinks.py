@@ -68,7 +68,7 @@ class Uplinks:
         row, parents = norms.up.rows[member], len(norms.pod.parents)
         if is_short and sum(own.keys() == row.keys() for own in norms.up.rows.values()) < 3:
             return True
-        if parents > 3 and abs(norms.usual_below * parents - norms.full * (parents + 1)) < 0.01:
+        if parents > 2 and abs(norms.usual_below * parents - norms.full * (parents + 1)) < 0.01:
             return bool(self._ports.empty(member))
         return bool((is_short or norms.up.block) and self.inner_holes(member))
 
@@ -181,7 +181,7 @@ class Uplinks:
         return every
 
     def _leave_out_designs(self) -> None:
-        """A last leaf with fewer hosts, just as many fewer uplinks, and no hole, was built so."""
+        """A leaf with no hole was built so, if it has fewer hosts and in proportion or far fewer uplinks."""
         by_member = defaultdict(list)
         for cable in self.cables:
             by_member[cable.port.node].append(cable)
@@ -190,11 +190,11 @@ class Uplinks:
             if norms.pod.tier > 1:
                 continue
             has, full = self.count(member)
-            is_balanced = (
-                abs(norms.below(member) * full - norms.usual_below * has) < 0.01 < norms.below(member)
-            )
+            below, usual = norms.below(member), norms.usual_below
+            is_smaller = abs(below * full - usual * has) < 0.01 or (2 * has <= full and below < usual)
             if (
-                is_balanced
+                is_smaller
+                and below
                 and member not in self._stated
                 and not any(_leaves_a_trace(norms, own) for own in cables)
             ):

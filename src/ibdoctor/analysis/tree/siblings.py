@@ -43,10 +43,13 @@ def _rejoined(
     from networkx.utils import UnionFind
 
     together = UnionFind(range(len(groups)))
+    reaches = set()
     for number, group in enumerate(groups):
         reached = [parent for switch in group for parent in parents[switch]]
-        for other, n in Counter(other for parent in reached for other in owners[parent]).items():
-            if n > 2 and 4 * n >= len(reached) and len(group) > 1:
-                together.union(number, other)
+        counts = Counter(other for parent in reached for other in owners[parent])
+        reaches |= {(number, other) for other, n in counts.items() if n > 1 and 5 * n >= len(reached)}
+    for number, other in reaches:
+        if (other, number) in reaches and len(groups[number]) + len(groups[other]) > 4:
+            together.union(number, other)
     parts = sorted(map(sorted, together.to_sets()))
     return [sorted(switch for number in part for switch in groups[number]) for part in parts]

@@ -226,12 +226,13 @@ def _looks_above(tree: Tree, switch: Node, number: int, below: dict[Node, list[N
         for child in children
     ):
         return False  # a director's spine chips are above its ports
-    shared = Counter(chain.from_iterable(below[child] for child in children))
+    shared = Counter(chain.from_iterable(below[child] * links for child, links in children.items()))
     twin = max(sorted(shared, key=attrgetter("order")), key=shared.__getitem__, default=None)
-    if twin is None or 4 * shared[twin] < 3 * len(children):
+    if twin is None or 4 * shared[twin] < 3 * sum(children.values()):
         return True  # it joins pods
     twins_parents = len(tree.links_to(twin, number))
-    return False if 2 * shared[twin] >= twins_parents and (len(children) > 1 or twins_parents == 1) else None
+    common = sum(twin in below[child] for child in children)
+    return False if 2 * common >= twins_parents and (len(children) > 1 or twins_parents == 1) else None
 
 
 def _rank_downwards(tree: Tree, level: list[Node], number: int) -> None:

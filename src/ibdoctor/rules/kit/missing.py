@@ -138,7 +138,7 @@ def _fault(title: Message, gaps: list[Gap], actions: Sequence[Message]) -> Fault
         [port.where for gap in gaps for port in gap.ports()],
         actions,
         accept=toml("[[tree.switches]]", name=first.port.node.title, uplinks=has)
-        if lone and first.is_uplink
+        if lone and first.is_uplink and has < should_have
         else None,
         on_cable=True,
         weight=len(gaps),
