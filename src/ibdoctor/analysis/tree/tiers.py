@@ -212,7 +212,9 @@ def _truly_above(tree: Tree, candidates: list[Node], number: int, filled: set[No
             if all(port in up_ports for port in far) or (onward and not above and not tree.hosts[switch]):
                 above.append(switch)
     served = {other for switch in above for other in tree.links_to(switch, number)}
-    mostly_filled = 2 * sum(switch in filled for switch in above) > len(above)
+    # Cores may have a few management hosts. Beyond the cores, switches with any are another tree's leaves.
+    hosted = filled if number < 3 else {switch for switch in above if tree.hosts[switch]}
+    mostly_filled = 2 * len(hosted.intersection(above)) > len(above)
     return [] if mostly_filled or 2 * len(served) < len(tree.at(number)) else sorted(above)
 
 
