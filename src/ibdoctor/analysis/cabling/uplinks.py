@@ -206,7 +206,10 @@ class Uplinks:
 
 def _leaves_a_trace(norms: Norms, cable: Cable) -> bool:
     ends = ((norms.up, cable.port), (norms.down, cable.far))
-    return any(end.peer or end.peer_silent or rows.is_inner(end.node, end.number) for rows, end in ends)
+    return any(
+        end.peer or end.peer_silent or (rows.is_inner(end.node, end.number) and rows.columns[end.number])
+        for rows, end in ends
+    )
 
 
 def _doubt_what_all_pods_share(found: list[tuple[GoneSwitch, Norms]], pods: Sequence[Norms]) -> None:
