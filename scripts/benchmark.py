@@ -10,11 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.bed import dumps, fabrics, hosts, ibdiagnet, traffic
+from tests.bed import dumps, fabrics, hosts, ibdiagnet, rerouting, traffic
 from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator
 
@@ -84,6 +85,44 @@ def collection(folder):
         checking / collecting,
         0.25,
         f"{checking:.2f} s and {collecting:.2f} s",
+    )
+
+
+def routes(folder):
+    with Simulator(fabrics.two_tier(36, 18, 18, 18, ports=36), folder / "small") as simulator:
+        simulator.start_sm("-R", "ftree", *rerouting.DUMPS)
+        for tool in (["ibnetdiscover"], ["dump_fts", "-n"]):
+            (folder / tool[0]).write_text(simulator.run(*tool))
+        files = [folder / "ibnetdiscover", folder / "dump_fts"]
+        both, alone = (
+            cost.seconds
+            for cost in best([*IBDOCTOR, "check", *files], [*IBDOCTOR, "check", files[0]], runs=9)
+        )
+        oracle = min(timeit.repeat(lambda: rerouting.ibdmchk(simulator.folder), number=1, repeat=9))
+    report(
+        "648 hosts, the routes / ibdmchk",
+        (both - alone) / oracle,
+        1,
+        f"{both - alone:.2f} s and {oracle:.2f} s",
+    )
+    with Simulator(fabrics.three_tier(12, 20), folder / "large") as simulator:
+        simulator.start_sm("-R", "ftree")
+        files[0].write_text(simulator.run("ibnetdiscover"))
+        rounds = [
+            (
+                once([simulator.bin / "dump_fts", "-n"], files[1], env=simulator.env),
+                once([*IBDOCTOR, "check", *files]),
+            )
+            for _ in range(3)
+        ]
+    reading, checking = map(min, zip(*rounds, strict=True))
+    detail = f"{checking.seconds:.1f} s and {reading.seconds:.1f} s"
+    report("4,800 hosts with routes, check / dump_fts", checking.seconds / reading.seconds, 1, detail)
+    report(
+        "4,800 hosts with routes, MB",
+        checking.megabytes,
+        1000,
+        f"{files[1].stat().st_size / 1e6:.0f} MB of tables",
     )
 
 
@@ -258,7 +297,8 @@ def watch(folder):
 if __name__ == "__main__":
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as installing it does
     benchmarks = {
-        function.__name__: function for function in (selene, scaling, db_csv, opensm_log, watch, collection)
+        function.__name__: function
+        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes)
     }
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,8 @@
-"""Records tests/captures and the demo's capture with the real tools under ibsim: python -m scripts.record"""
+"""Records the demo and tests/captures with the real tools under ibsim: python -m scripts.record [NAME]"""
 
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def record_demo(folder):
         simulator.unplug("leaf12", 30)
         simulator.scan(
             *(
+                "--routes",
                 "--sm-log",
                 simulator.log,
                 "--hosts",
@@ -94,6 +96,7 @@ def record_small(folder):
 
 
 if __name__ == "__main__":
-    for record in (record_demo, record_small):
+    records = {"demo": record_demo, "small": record_small}
+    for name in sys.argv[1:] or records:
         with tempfile.TemporaryDirectory() as scratch:
-            record(Path(scratch))
+            records[name](Path(scratch))

@@ -99,7 +99,8 @@ TOY_RULE = """
 from ibdoctor.domain.message import msg
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, between
-from ibdoctor.rules.kit.rule import Judged, Rule, Trait
+from ibdoctor.rules.kit.rule import Judged, Rule
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 def judge(case):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ibdoctor.analysis.case import Case
 from ibdoctor.config import Config, parse_config
 from ibdoctor.diagnose.diagnosis import Diagnosis, diagnose
+from ibdoctor.domain.clock import Period
 from ibdoctor.model.merge import build
 from ibdoctor.model.plan import match_plan
 from ibdoctor.model.snapshot import Snapshot
@@ -28,6 +29,7 @@ class Settings(NamedTuple):
     names: dict[int, str]
     plan: tuple[list[PlanRow], str] | None = None
     baselines: Sequence[Snapshot] = ()
+    period: Period | None = None  # of the job that is asked about
 
 
 def _quiet(message: str) -> None:
@@ -80,7 +82,7 @@ def examine(paths: Sequence[Path], settings: Settings, progress: Progress = _qui
 def _cases(fabrics: Sequence[Snapshot], settings: Settings) -> list[Case]:
     plans = match_plan(*settings.plan, fabrics) if settings.plan else [None] * len(fabrics)
     return [
-        Case(fabric, settings.config, fabric.counterpart(settings.baselines), plan, fabrics)
+        Case(fabric, settings.config, fabric.counterpart(settings.baselines), plan, fabrics, settings.period)
         for fabric, plan in zip(fabrics, plans, strict=True)
     ]
 

@@ -10,6 +10,7 @@ from ibdoctor.domain.counters import COUNTERS, RESET_BITS, is_saturated
 from ibdoctor.domain.devices import VENDSTAT_RELIABLE
 from ibdoctor.domain.names import count
 from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.routing import BLOCK
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.local_port import NoFabric, choose_port, infiniband_ports
 from ibdoctor.model.devices import Port
@@ -17,8 +18,8 @@ from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.formats.prometheus import QUERY
 from ibdoctor.parsers.records import Role
 from ibdoctor.pipeline import Settings, examine, load
-from ibdoctor.rules.kit.rule import Trait
-from ibdoctor.sources import hosts, ibdiagnet, runner, sm_log
+from ibdoctor.rules.kit.traits import Trait
+from ibdoctor.sources import hosts, ibdiagnet, routes, runner, sm_log
 from ibdoctor.sources.capture import CaptureWriter
 from ibdoctor.sources.diags import SHORT_TIMEOUT, Diags, explain_failure, locked
 from ibdoctor.sources.files import Progress
@@ -41,6 +42,9 @@ class Request:
     hosts: tuple[str, ...] = ()
     ssh_config: Path | None = None
     prometheus: Prometheus | None = None
+    log_hours: float = 0  # how far back the log is wanted, if further than for flaps
+    # Told what reading the routes will take. None if they are not to be read.
+    routes: Callable[[str], None] | None = None
     # Asked before counters are cleared. None if they are not to be.
     confirm_clear: Callable[[str], bool] | None = None
 
@@ -63,10 +67,16 @@ class Scan:
         with ExitStack() as held:
             diags = self._open_fabric(held)
             fabric = self._discover(diags) if diags else None
+            if diags and fabric and self._request.routes:
+                self._request.routes(_cost_of_routes(fabric))
+                routes.read_tables(diags)
+                routes.read_keys(diags, _adapter_lids(fabric))
             if self._request.quick:
                 self._capture.absent |= dict.fromkeys(("counters", "log"), "--quick reads link state only")
             else:
                 self._measure(diags, fabric)
+            if diags and self._request.routes:
+                self._read_levels(diags)
             self._capture.save_manifest(finished=True)
 
     def _open_fabric(self, held: ExitStack) -> Diags | None:
@@ -92,7 +102,10 @@ class Scan:
         return Diags(port, capture, request.timeout, self._progress)
 
     def _discover(self, diags: Diags) -> Snapshot:
-        failure = diags.ask("ibnetdiscover", diags.command("ibnetdiscover"), needed=True)
+        if self._request.routes:
+            failure = routes.discover_with_limits(diags)
+        else:
+            failure = diags.ask("ibnetdiscover", diags.command("ibnetdiscover"), needed=True)
         if diags.ask("iblinkinfo", diags.command("iblinkinfo", "-l"), needed=True) and failure:
             raise IbdoctorError(failure)
         diags.ask("sminfo", diags.command("sminfo"), needed=False)
@@ -102,6 +115,13 @@ class Scan:
 
     def _look(self) -> Snapshot:
         return load([self._capture.folder], self._settings)[0].fabric
+
+    def _read_levels(self, diags: Diags) -> None:
+        """Where no log names the engine, they tell whether virtual lanes break a cycle."""
+        self._progress("Looking for credit loops")
+        case = load([self._capture.folder], self._settings)[0]
+        loops = [loop for own in case.routes for loop in own.credit_loops] if not case.engine else []
+        routes.read_levels(diags, dict.fromkeys(route for loop in loops for route in loop.routes))
 
     def _measure(self, diags: Diags | None, fabric: Snapshot | None) -> None:
         has_sm = not (fabric and fabric.sm_silent)
@@ -215,7 +235,7 @@ class Scan:
             return
         self._progress(f"Copying {log}")
         try:
-            sm_log.copy_log(log, self._settings.config.flaps.hours, capture)
+            sm_log.copy_log(log, max(self._settings.config.flaps.hours, self._request.log_hours), capture)
         except OSError as error:
             capture.absent["log"] = f"cannot read {error.filename or log}: {error.strerror}; run with sudo"
             capture.problems += [capture.absent["log"]] if self._request.sm_log else []
@@ -232,6 +252,26 @@ class Scan:
             if (lid := port.lid or port.node.lid)
         ]
         return targets[:MOST_SUSPECTS]
+
+
+def _adapter_lids(fabric: Snapshot) -> list[int]:
+    lids = (port.lid or node.lid for node in fabric.adapters for port in node.linked)
+    return sorted(set(filter(None, lids)))
+
+
+def _cost_of_routes(fabric: Snapshot) -> str:
+    """dump_fts discovers the fabric again. smpquery reads NodeInfo, then two to four blocks."""
+    discovery = (
+        sum(switch.port_count for switch in fabric.switches) + 2 * len(fabric.links) + len(fabric.nodes)
+    )
+    tables = len(fabric.switches) * (max(fabric.by_lid, default=0) // BLOCK + 1)
+    keys = len(_adapter_lids(fabric))
+    queries = float(f"{discovery + tables + 4 * keys:.2g}")
+    return (
+        f"reading the tables of {count(len(fabric.switches), 'switch', 'switches')} and the P_Keys of "
+        f"{count(keys, 'port')} takes about {queries:,.0f} read-only "
+        f"queries"
+    )
 
 
 def _is_past_narrow(port: Port, name: str) -> bool:

@@ -26,6 +26,11 @@ TOOLS = (
     "saquery",
     "perfquery",
     "vendstat",
+    "dump_fts",
+    "ibroute",
+    "smpquery",
+    "ibtracert",
+    "ibportstate",
     "opensm",
 )
 _WIDTHS = {"1": 1, "2": 16, "4": 2}
@@ -128,7 +133,7 @@ class Simulator:
     def start_sm(self, *arguments, host=None):
         """The first one started is the master, and logs to `log`."""
         home = self.folder / f"sm{len(self._managers)}"
-        home.mkdir()
+        home.mkdir(exist_ok=True)
         log = home / "opensm.log" if self._managers else self.log
         env = self.env | {"OSM_CACHE_DIR": str(home), "OSM_TMP_DIR": str(home), "SIM_HOST": host or self.host}
         priority = "1" if self._managers else "10"
@@ -152,6 +157,13 @@ class Simulator:
             lambda: any(state in log.read_text() for state in ("SUBNET UP", "STANDBY state")), "OpenSM", 300
         )
         return self
+
+    def restart_sm(self, *arguments):
+        """With the same LIDs, and a new log."""
+        self.stop_sm()
+        self._managers.clear()
+        self.log.unlink()
+        return self.start_sm(*arguments)
 
     def stop_sm(self):
         self._managers[0].terminate()

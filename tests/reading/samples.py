@@ -17,8 +17,10 @@ def _plain(value, name=""):
         return getattr(value, "name", None) or str(value)
     if hasattr(value, "_asdict"):
         value = {key: own for key, own in value._asdict().items() if own is not None and own != ()}
+    if isinstance(value, bytes | range):
+        return list(value)
     if isinstance(value, Mapping):
-        return {key: _plain(own, key) for key, own in value.items()}
+        return {key: _plain(own, str(key)) for key, own in value.items()}
     if isinstance(value, list | tuple | frozenset):
         return [_plain(own) for own in (sorted(value) if isinstance(value, frozenset) else value)]
     return hex(value) if "guid" in name else value

@@ -9,7 +9,7 @@ import pytest
 
 import ibdoctor
 from ibdoctor.parsers.registry import all_formats
-from tests.bed import dumps, fabrics, hosts, ibdiagnet, opensm
+from tests.bed import dumps, fabrics, hosts, ibdiagnet, opensm, routing
 from tests.bed.findings import ROOT, alarms
 from tests.bed.hosts import card
 
@@ -21,10 +21,11 @@ class Pair(NamedTuple):
     faulty: str | None = None
     # For a format with no end marker: what may be left of the faulty dump, and still be a whole one.
     whole: str = "(?!)"
+    beside: tuple[str, ...] = ()  # what it needs to be judged
 
 
 def sample(format):
-    return next((ROOT / "tests/samples" / format).glob("*.txt")).read_text()
+    return min((ROOT / "tests/samples" / format).glob("*.txt")).read_text()
 
 
 def of_fabric(dump):
@@ -47,7 +48,44 @@ def log(drops):
     return entries.text()
 
 
-NET = fabrics.one_switch()
+def of_routes(dump, whole="(?!)"):
+    tables = routing.tables(TREE)
+    healthy = dump(TREE, tables)
+    tables["leaf03"][TREE.devices["node001"].lid] = 8
+    return Pair(healthy, dump(TREE, tables), whole, (dumps.ibnetdiscover(TREE),))
+
+
+def on_tree(healthy, faulty, whole="(?!)"):
+    return Pair(healthy, faulty, whole, (dumps.ibnetdiscover(TREE),))
+
+
+def keys(last):
+    return {name: [0x7FFF, 0x8010] for name in TREE.named("node")} | {"node006": last}
+
+
+def key_groups(members):
+    guids = [TREE.devices[name].port_guid(1) for name in TREE.named("node")]
+    groups = {"0x7fff": guids, "0x0010": guids[:members]}
+    return ibdiagnet.framed(
+        "".join(
+            f"GROUP PKey:{key} Hosts:{len(own)}\n"
+            + "".join(f"  Full n lid=0x0001 guid={g:#018x} dev=1\n" for g in own)
+            for key, own in groups.items()
+        )
+    )
+
+
+def partitions(members):
+    guids = ",\n  ".join(hex(TREE.devices[name].port_guid(1)) for name in TREE.named("node")[:members])
+    return f"Default=0x7fff, ipoib : ALL=limited ;\ncompute=0x10, defmember=full : {guids} ;\n"
+
+
+def limits(last):
+    rows = [f"{TREE.devices[name].port_guid(1):#018x} 1 5 5 4 4\n" for name in TREE.named("node")]
+    return f"# ibdoctor port limits: x\n{''.join(rows)[:-4]}{last} 4\n{len(rows)} ports\n"
+
+
+NET, TREE = fabrics.one_switch(), fabrics.two_tier(3, 2, 2, 2, ports=8)
 INDEXED = ibdiagnet.section("INDEX_TABLE", "Name", [])
 XID = 'DCGM_FI_DEV_XID_ERRORS{{gpu="{}",Hostname="node001"}} {}\n'
 DRIVER = "node00{}: MLNX_OFED_LINUX-{}.10-2.1.3.1:\n"
@@ -101,11 +139,31 @@ PAIRS = {
         *(ibdiagnet.framed(sample("ibdiagnet2.cables").replace("58C", own)) for own in ("58C", "85C"))
     ),
     "ibdiagnet2.log": Pair(re.sub(r"-E- .*\n", "", sample("ibdiagnet2.log")), sample("ibdiagnet2.log")),
+    "ibroute": of_routes(routing.dump_fts),
+    "ibroute from OpenSM": of_routes(routing.lfts),
+    "fdbs": of_routes(routing.fdbs),
+    "ibdiagnet2.far": of_routes(lambda net, tables: ibdiagnet.framed(routing.far(net, tables))),
+    "pkeys": on_tree(
+        *(routing.pkeys(TREE, keys(last)) for last in ([0x7FFF, 0x8010], [0x7FFF])),
+        r"(?s).*pkeys capacity[^\n]*(?:\n[^\n]*\n? *0?:?)?",
+    ),
+    "ibdiagnet2.pkey": on_tree(key_groups(6), key_groups(5)),
+    "partitions.conf": on_tree(partitions(6), partitions(5), r"[^;]*;\n?"),
+    "portinfo": on_tree(
+        routing.portinfo(TREE),
+        routing.portinfo(TREE, {("spine02", 3): {"OperVLs": "VL0"}}),
+        r"(?s).*OperVLs:\.+VL0-7\n(?:G[^\n]*\n?(?:#[^:]*:?)?)?",
+    ),
+    "port-limits": on_tree(limits(4), limits(1)),
+    "path-records": on_tree(sample("path-records"), None),
+    "perftest": on_tree(*(routing.perftest(TREE, "node001", "node006", gbps) for gbps in (195, 19))),
+    "nccl-tests": on_tree(*(routing.nccl(["node001", "node006"], busbw) for busbw in (23, 2))),
     "manifest": Pair(sample("manifest")),
 }
 
 
 def cuts(text, name, check):
+    beside = PAIRS[name].beside
     places = range(1, len(text.rstrip()))
     ends = [found.end() for found in re.finditer("\n", text.rstrip())]
     chosen = random.Random(name)
@@ -114,7 +172,7 @@ def cuts(text, name, check):
         *chosen.sample(ends, min(CUTS // 2, len(ends))),
     }:
         try:
-            yield text[:size], check(text[:size])
+            yield text[:size], check(text[:size], *beside)
         except ibdoctor.IbdoctorError:
             continue  # nothing was left to judge, which is no pass
 
@@ -129,9 +187,15 @@ def test_a_cut_makes_no_fault(check, name):
 
 @pytest.mark.parametrize("name", [name for name in PAIRS if PAIRS[name].faulty])
 def test_a_cut_hides_no_fault(check, name):
-    _, text, whole = PAIRS[name]
-    assert alarms(check(text))
-    passed = [left for left, result in cuts(text, name, check) if result.status == "ok"]
+    _, text, whole, beside = PAIRS[name]
+    assert alarms(check(text, *beside))
+    # With too little left to tell its format, it is named as left out, and its rules as skipped.
+    passed = [
+        left
+        for left, result in cuts(text, name, check)
+        if result.status == "ok"
+        and any(own.file == "dump0.txt" and "other" not in own.format for own in result.sources)
+    ]
     assert [left[-50:] for left in sorted(passed) if not re.fullmatch(whole, left)] == []
 
 

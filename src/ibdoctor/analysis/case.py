@@ -1,9 +1,12 @@
 """Everything that rules may look at. The costly views are worked out once, on first use."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ibdoctor.analysis.bandwidth import Load, find_loads
 from ibdoctor.analysis.cabling.infer import infer_cabling
@@ -13,10 +16,16 @@ from ibdoctor.analysis.rails import Rails, ShortHost
 from ibdoctor.analysis.states import PortStates
 from ibdoctor.analysis.tree.tiers import MAX_TIERS, find_trees
 from ibdoctor.config import Config, stated_for
+from ibdoctor.domain.clock import Period
 from ibdoctor.domain.message import Message, msg
+from ibdoctor.domain.routing import is_adaptive
 from ibdoctor.model.devices import Host, Node, Port, Where
 from ibdoctor.model.plan import Plan
 from ibdoctor.model.snapshot import LogError, Snapshot
+
+if TYPE_CHECKING:
+    from ibdoctor.analysis.routes.routes import Routes
+    from ibdoctor.analysis.routes.ways import Ways
 
 BASELINE, PLAN, OTHER_DUMP = msg("the baseline"), msg("the plan"), msg("another dump of this input")
 
@@ -37,6 +46,7 @@ class Case:
     baseline: Snapshot | None = None
     plan: Plan | None = None
     fabrics: Sequence[Snapshot] = ()  # all of the input's, since a host can be on several
+    period: Period | None = None  # of the job that is asked about
 
     @cached_property
     def states(self) -> PortStates:
@@ -47,6 +57,73 @@ class Case:
         trees = find_trees(self.fabric, self.config.tree.roots)
         known = {port: own.peer for port, own in self.intended.items()}
         return [infer_cabling(tree, self.config.tree.switches, known) for tree in trees]
+
+    @cached_property
+    def routes(self) -> list[Routes]:
+        """For each set of connected switches that has tables."""
+        routing = self.fabric.routing
+        if not routing.tables:
+            return []
+        from ibdoctor.analysis.routes.routes import Routes  # NumPy is slow to import
+
+        routed = (own for own in self.cablings if not routing.tables.keys().isdisjoint(own.tree.switches))
+        return [Routes(cabling, routing, self.odd_trunks) for cabling in routed]
+
+    @cached_property
+    def ways(self) -> Ways:
+        from ibdoctor.analysis.routes.ways import Ways
+
+        return Ways(self.cablings, self.routes, self.is_adaptive)
+
+    @cached_property
+    def odd_trunks(self) -> list[Port]:
+        """One end of each cable between switches that the pattern or the plan has no place for."""
+        planned = {port: own.peer for port, own in self.intended.items() if own.is_planned}
+        odd = [own.port for cabling in self.cablings for own in cabling.odd]
+        odd += [port for port, peer in planned.items() if port.peer and port.peer != peer]
+        trunks = (
+            port
+            for port in odd
+            if planned.get(port) != port.peer and all(end.node.is_switch for end in port.ends)
+        )
+        return list(dict.fromkeys(port.ends[0] for port in trunks))
+
+    @cached_property
+    def lost_trunks(self) -> list[Port]:
+        """The ports that should lead to another switch, and do not."""
+        cables = [cable for own in self.cablings for cable in (*own.missing_uplinks, *own.trunks)]
+        ports = [*(end for cable in cables for end in cable[:2]), *self.silent_trunks]
+        ports += [port for own in self.cablings for gone in own.gone for port in gone.ports]
+        ports += [
+            port for port, own in self.intended.items() if own.peer.node.is_switchlike and not port.peer
+        ]
+        ports += [port for port in self.states.waiting if all(end.node.is_switch for end in port.ends)]
+        return [port for port in dict.fromkeys(ports) if port.node.is_switch]
+
+    @cached_property
+    def engine(self) -> str | None:
+        """The routing engine, if the master's log names it."""
+        timeline = self.fabric.timeline
+        return timeline.engine if timeline and not timeline.blind else None
+
+    @property
+    def job_period(self) -> Period | None:
+        """On the log's clock, which has no year of its own where no dump is dated."""
+        period, timeline = self.period, self.fabric.timeline
+        if not period or not timeline or self.fabric.time:
+            return period
+        shift = datetime(timeline.now.year, 3, 1) - datetime((period.end or period.start).year, 3, 1)
+        return Period(period.start + shift, period.end and period.end + shift)
+
+    @property
+    def is_adaptive(self) -> bool:
+        return bool(self.fabric.routing.adaptive) or is_adaptive(self.engine or "")
+
+    @cached_property
+    def has_fallen_back(self) -> bool:
+        """From the routing engine that was configured."""
+        timeline = self.fabric.timeline
+        return timeline is not None and any(map(timeline.still_holds, timeline.errors))
 
     @cached_property
     def loads(self) -> dict[Node, Load]:

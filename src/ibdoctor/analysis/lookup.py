@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ibdoctor.analysis.case import Case
@@ -43,6 +44,16 @@ def find(name: str, cases: Sequence[Case]) -> tuple[list[Host], dict[Node, Case]
         )
         raise IbdoctorError(f'no host, switch, GUID or LID "{name}" is in this input{hint}')
     return list(dict.fromkeys([*hosts, *(node.host for node in nodes if node.host)])), nodes
+
+
+def find_hosts(names: Sequence[str], cases: Sequence[Case]) -> dict[str, list[Host]]:
+    """Those that are known, on each fabric that has them or once had."""
+    by_key = defaultdict(list)
+    for case in cases:
+        for host in dict.fromkeys([*case.fabric.hosts.values(), *(node.host for node in _absent(case))]):
+            for key in {host.key, host_key(host.name)} if host else ():
+                by_key[key].append(host)
+    return {name: [*filter(None, by_key[host_key(name)])] for name in names if by_key[host_key(name)]}
 
 
 def _absent(case: Case) -> list[Node]:

@@ -22,9 +22,11 @@ _COMMANDS = {
     "check": ("checking", "Report on saved dumps or a capture."),
     "demo": ("checking", "Report on a simulated fabric with faults. Needs no tools."),
     "show": ("lookup", "Say what a device is plugged into, and whether it is all right."),
+    "triage": ("traffic", "Say whether the fabric is why one job is slow."),
+    "path": ("traffic", "Show the hops between two hosts, both ways."),
     "explain": ("lookup", "List the rules, or explain one."),
     "plan": ("cabling", "Size a fat tree, and write its cable plan."),
-    "export": ("cabling", "Write the fabric as found, for other tools."),
+    "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),
     "watch": ("watching", "Show this host's traffic bursts, sampled every few milliseconds."),
 }
 

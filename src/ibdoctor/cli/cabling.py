@@ -13,11 +13,12 @@ from ibdoctor.cli.console import Exit, Spinner, printing, say
 from ibdoctor.domain import phrases
 from ibdoctor.domain.names import count
 from ibdoctor.errors import IbdoctorError
+from ibdoctor.exports.bad_hosts import Style, bad_hosts
 from ibdoctor.exports.graphml import graphml
 from ibdoctor.exports.names import name_map
 from ibdoctor.exports.plan import intended_rows, plan_rows
 from ibdoctor.exports.slurm import slurm
-from ibdoctor.pipeline import load, read_settings
+from ibdoctor.pipeline import examine, load, read_settings
 from ibdoctor.planner import Design, design_tree
 from ibdoctor.report import spreadsheet
 from ibdoctor.rules.kit.needs import NO_TOPOLOGY
@@ -34,6 +35,7 @@ class Export(str, Enum):
     SLURM = "slurm"
     GRAPHML = "graphml"
     NAMES = "names"
+    BAD_HOSTS = "bad-hosts"
 
 
 def _write_plan(path: Path, rows: list[list[object]]) -> None:
@@ -103,7 +105,10 @@ def _sizes(design: Design) -> str:
 
 def export(
     what: Annotated[
-        Export, typer.Argument(help="A cable plan, Slurm's topology.conf, GraphML, or a node name map.")
+        Export,
+        typer.Argument(
+            help="A cable plan, Slurm's topology.conf, GraphML, a name map, or the hosts to avoid."
+        ),
     ],
     paths: options.Paths,
     path: Annotated[
@@ -112,25 +117,39 @@ def export(
     intended: Annotated[
         bool, typer.Option("--intended", help="For a plan: the cabling that the fabric's pattern calls for.")
     ] = False,
+    style: Annotated[
+        Style | None,
+        typer.Option("--as", help="For bad-hosts: a node set (the default), or commands to review."),
+    ] = None,
     config: options.ConfigFile = None,
+    baseline: options.Baseline = None,
+    plan: options.PlanFile = None,
     node_name_map: options.NameMap = None,
 ) -> None:
     if intended and what is not Export.PLAN:
         raise IbdoctorError("--intended goes with `export plan` only")
-    settings = read_settings(config, node_name_map)
+    if (style or baseline or plan) and what is not Export.BAD_HOSTS:
+        raise IbdoctorError("--as, --baseline and --plan go with `export bad-hosts` only")
+    settings = read_settings(config, node_name_map, plan, baseline)
     if path:
-        output.check_not_an_input(path, [*paths, config, node_name_map])
+        output.check_not_an_input(path, [*paths, config, node_name_map, plan, baseline])
     with Spinner() as progress:
-        cases = load(paths, settings, progress)
-    problems = [problem for case in cases for problem in case.fabric.problems]
-    if not any(case.fabric.has_topology for case in cases):
-        raise IbdoctorError(str(NO_TOPOLOGY))
+        if what is Export.BAD_HOSTS:
+            cases, (text, problems) = (
+                [],
+                bad_hosts(examine(paths, settings, progress), style or Style.NODESET),
+            )
+        else:
+            cases = load(paths, settings, progress)
+            if not any(case.fabric.has_topology for case in cases):
+                raise IbdoctorError(str(NO_TOPOLOGY))
+            text = _text(what, cases, settings.names, intended)
+            problems = [problem for case in cases for problem in case.fabric.problems]
     if path and what is Export.PLAN:
         _write_plan(path, _plan(cases, intended))
     elif path:
-        output.write(path, _text(what, cases, settings.names, intended))
+        output.write(path, text)
     else:
-        text = _text(what, cases, settings.names, intended)
         with printing():
             sys.stdout.write(text)
     for problem in problems:
@@ -150,5 +169,5 @@ def _text(what: Export, cases: list[Case], names: dict[int, str], intended: bool
             return slurm(cases)
         case Export.GRAPHML:
             return graphml(cases)
-        case Export.NAMES:
+        case _:
             return name_map(cases, names)

@@ -53,6 +53,11 @@ class Spinner:
         if self._status:
             self._status.update(Text(printable(message)))
 
+    def say(self, message: str) -> None:
+        self.__exit__()
+        say(message)
+        self.__enter__()
+
     def confirm(self, question: str) -> bool:
         self.__exit__()
         print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """show and explain."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -10,8 +11,8 @@ from ibdoctor.config import suggestion
 from ibdoctor.describe.device import make_dossier
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.pipeline import examine, read_settings
+from ibdoctor.report import device
 from ibdoctor.report.explain import one_rule, rule_list
-from ibdoctor.report.terminal import dossier_screen
 from ibdoctor.rules import all_rules
 
 
@@ -21,6 +22,7 @@ def show(
     port: Annotated[
         str | None, typer.Option(metavar="N", help="Only this port, by number or chassis label.")
     ] = None,
+    format: options.PlainFormat = options.Plain.TERMINAL,
     config: options.ConfigFile = None,
     baseline: options.Baseline = None,
     plan: options.PlanFile = None,
@@ -28,9 +30,12 @@ def show(
 ) -> None:
     with Spinner() as progress:
         diagnosis = examine(paths, read_settings(config, node_name_map, plan, baseline), progress)
-    screen = dossier_screen(make_dossier(name, port, diagnosis))
+    dossier = make_dossier(name, port, diagnosis)
     with printing():
-        screen.show()
+        if format is options.Plain.JSON:
+            sys.stdout.write(device.render_json(dossier))
+        else:
+            device.screen_of(dossier).show()
 
 
 def _rule_ids(incomplete: str) -> list[str]:

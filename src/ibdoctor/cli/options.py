@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import is_dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,14 @@ PlanFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The intende
 NameMap = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Names by GUID, in the infiniband-diags format.")
 ]
+
+
+class Plain(str, Enum):
+    TERMINAL = "terminal"
+    JSON = "json"
+
+
+PlainFormat = Annotated[Plain, typer.Option("--format", help="What goes to standard output.")]
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:

@@ -12,6 +12,7 @@ import typer
 from ibdoctor.cli.console import Exit, Spinner, printing, say
 from ibdoctor.cli.options import Baseline, ConfigFile, NameMap, PlanFile
 from ibdoctor.describe import make_report
+from ibdoctor.describe.triage import triage
 from ibdoctor.pipeline import Settings, examine, read_settings
 from ibdoctor.report import Format, format_of, render, terminal
 from ibdoctor.sources import output
@@ -54,13 +55,17 @@ class Reporting:
         with Spinner() as progress:
             return read_settings(self.config, self.node_name_map, self.plan, self.baseline, progress)
 
-    def finish(self, paths: list[Path], settings: Settings) -> NoReturn:
+    def finish(
+        self, paths: list[Path], settings: Settings, hosts: Sequence[str] = (), job: str | None = None
+    ) -> NoReturn:
+        """Given hosts, the report is limited to them and the routes between them."""
         outputs = {path: format_of(path) for path in self.outputs or ()}
         with Spinner() as progress:
-            report = make_report(
-                examine(paths, settings, progress), Format.HTML in (self.format, *outputs.values())
-            )
-        report = report._replace(fail_on=frozenset(_FAILING[self.fail_on]))
+            diagnosis, focus = examine(paths, settings, progress), None
+            if hosts:
+                diagnosis, focus = triage(hosts, job, diagnosis)
+            report = make_report(diagnosis, Format.HTML in (self.format, *outputs.values()))
+        report = report._replace(triage=focus, fail_on=frozenset(_FAILING[self.fail_on]))
         for path in outputs:  # a scan has only now written its own
             output.check_not_an_input(path, paths)
         with printing():

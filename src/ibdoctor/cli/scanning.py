@@ -11,6 +11,7 @@ from ibdoctor.cli.console import Exit, Spinner, say
 from ibdoctor.cli.reporting import Reporting
 from ibdoctor.domain.names import expand_hosts, is_plain_host_name
 from ibdoctor.errors import IbdoctorError
+from ibdoctor.pipeline import Settings
 from ibdoctor.scan import Request, Scan
 from ibdoctor.sources import runner
 from ibdoctor.sources.capture import CaptureWriter, default_folder
@@ -24,6 +25,9 @@ def scan(
         Path | None, typer.Option(metavar="DIR", help="Where to save. Default: ibdoctor-<UTC time>.")
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Read link state only.")] = False,
+    routes: Annotated[
+        bool, typer.Option("--routes", help="Also read forwarding tables, P_Keys, MTUs and virtual lanes.")
+    ] = False,
     interval: Annotated[
         float,
         typer.Option(
@@ -72,7 +76,16 @@ def scan(
     request.prometheus = Prometheus(prometheus, min(timeout, 60)) if prometheus else None
     if clear_counters:
         request.confirm_clear = (lambda question: True) if yes else spinner.confirm
-    writer = CaptureWriter(capture or default_folder())
+    request.routes = spinner.say if routes else None
+    folder = collect(request, settings, capture, spinner)
+    try:
+        reporting.finish([folder], settings)
+    finally:
+        say(f"the capture is in {folder}")
+
+
+def collect(request: Request, settings: Settings, folder: Path | None, spinner: Spinner) -> Path:
+    writer = CaptureWriter(folder or default_folder())
     try:
         with runner.stopping_on_signals() as signals, spinner as progress:
             Scan(request, settings, writer, progress).run()
@@ -86,10 +99,7 @@ def scan(
         raise IbdoctorError(
             f"{error}" + f". What was collected is in {writer.folder}" * writer.exists
         ) from None
-    try:
-        reporting.finish([writer.folder], settings)
-    finally:
-        say(f"the capture is in {writer.folder}")
+    return writer.folder
 
 
 def _host_names(nodeset: str | None) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from ibdoctor.describe.atlas import make_atlas
 from ibdoctor.describe.entries import Entries
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.clock import epoch
-from ibdoctor.view.report import Report, Status
+from ibdoctor.view.report import Report, status_of
 
 
 def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
@@ -14,11 +14,8 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
     atlas, places = make_atlas(cases) if with_atlas else (None, None)
     entries = Entries(diagnosis, places)
     findings = tuple(map(entries.entry, diagnosis.findings))
-    status: Status = "unknown" if diagnosis.problems else "ok"
-    if findings and findings[0].severity != "info" and not findings[0].waived:
-        status = findings[0].severity
     return Report(
-        status,
+        status_of(findings, diagnosis.problems),
         cases[0].config.name or summary.fabric_name(fabrics),
         max((fabric.time for fabric in fabrics if fabric.time), key=epoch, default=None),
         summary.summarise(diagnosis),

@@ -1,17 +1,18 @@
 """Gathers what is known of one host, switch or port."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.lookup import find
-from ibdoctor.describe.entries import Entries, modules
+from ibdoctor.describe.entries import Entries, end_of, modules
 from ibdoctor.describe.inventory import gpu_models, pcie_text, user_names
 from ibdoctor.describe.site import Site
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.ber import KIND_NAMES
 from ibdoctor.domain.counters import amount
 from ibdoctor.domain.message import Message, Text, joined, msg
-from ibdoctor.domain.names import guid_text, natural
+from ibdoctor.domain.names import guid_text, natural, printable
 from ibdoctor.domain.phrases import cable_facts, listing, tier_name, within
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.devices import Host, Node, Port, Subject
@@ -82,12 +83,15 @@ def _host(host: Host) -> Section:
             msg("{name}: {facts}", name=str(node.device if node else link.slot), facts=pcie_text(link))
         )
     return Section(
-        msg("Host {name}", name=host), [*dict.fromkeys([*facts, *gpu_models(host), *user_names([host])])]
+        msg("Host {name}", name=host),
+        [*dict.fromkeys([*facts, *gpu_models(host), *user_names([host])])],
+        {"name": printable(host.name), "driver": host.driver and printable(host.driver[0])},
     )
 
 
 def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
     trees = [own.tree for own in case.cablings if node in own.tree.tier and own.pods]
+    site = Site(case)
     facts = [
         node.model and node.model.name,
         *(tier_name(tree.tier_name(tree.tier[node])) for tree in trees),
@@ -95,7 +99,7 @@ def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
         f"LID {node.lid}" if node.lid else None,
         node.firmware and msg("firmware {version}", version=node.firmware),
         node.psid and f"PSID {node.psid}",
-        Site(case).location(node),
+        site.location(node),
     ]
     lines = [joined(filter(None, facts))]
     if not case.fabric.is_present(node):
@@ -116,10 +120,20 @@ def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
                 design=design,
             )
         )
-    return Section(node.title, lines, [_port(port, case.fabric, in_full) for port in ports])
+    data = {
+        **asdict(end_of(node, site)),
+        "kind": node.kind and node.kind.name.lower(),
+        "model": node.model and node.model.name,
+        "lid": node.lid,
+        "firmware": node.firmware and printable(node.firmware),
+        "psid": node.psid and printable(node.psid),
+        "present": case.fabric.is_present(node),
+    }
+    del data["port"], data["label"]
+    return Section(node.title, lines, data, [_port(port, case.fabric, site, in_full) for port in ports])
 
 
-def _port(port: Port, fabric: Snapshot, in_full: bool) -> PortFacts:
+def _port(port: Port, fabric: Snapshot, site: Site, in_full: bool) -> PortFacts:
     label = f"{port.number} [{port.label}]" if port.label != str(port.number) else port.label
     states = "/".join(state.value for state in (port.state, port.phys) if state)
     link = ", ".join(filter(None, ["Ethernet" * port.ethernet, port.rate and str(port.rate), states]))
@@ -135,6 +149,16 @@ def _port(port: Port, fabric: Snapshot, in_full: bool) -> PortFacts:
             for end in (port.ends if in_full else ())
             for fact in _readings(end, fabric)
         ],
+        {
+            "port": port.number,
+            "label": printable(port.label),
+            "state": port.state and port.state.value,
+            "physical_state": port.phys and port.phys.value,
+            "rate": port.rate and str(port.rate),
+            "mtu": port.limits and port.limits.mtu,
+            "peer": port.peer and end_of(port.peer, site),
+            "counters": dict(fabric.lifetime(port)),
+        },
     )
 
 

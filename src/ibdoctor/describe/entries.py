@@ -14,7 +14,7 @@ from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
 from ibdoctor.result import End, Evidence, Waived
 from ibdoctor.rules.kit.fault import between
 from ibdoctor.rules.kit.repairs import BACKPLANE, CABLE
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.report import Entry, Module
 
 MOST_EVIDENCE = 20
@@ -40,7 +40,7 @@ class Entries:
             candidate.rule.id,
             candidate.severity,
             fault.title,
-            tuple(_end(end, site) for end in fault.ends),
+            tuple(end_of(end, site) for end in fault.ends),
             fault.observed,
             fault.expected,
             tuple(
@@ -56,7 +56,8 @@ class Entries:
             None if self._earlier is None else "persisting" if known else "new",
             Waived(printable(waiver.reason), str(waiver.expires or "") or None) if waiver else None,
             tuple(
-                (_end(one, site), _end(other, site) if other else None) for one, other in candidate.cables()
+                (end_of(one, site), end_of(other, site) if other else None)
+                for one, other in candidate.cables()
             ),
             listing(undrained),
             (between(fault.ports[0]) if fault.ports else listing(fault.ends)) if is_charted else "",
@@ -74,7 +75,7 @@ class Entries:
         return [note] if self._undrained else []
 
 
-def _end(subject: Subject, site: Site) -> End:
+def end_of(subject: Subject, site: Site) -> End:
     location = (place := site.location(subject)) and printable(place)
     if isinstance(subject, Host):
         guid = next((node.any_guid for node in subject.nodes if node.any_guid), None)

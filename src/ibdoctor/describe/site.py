@@ -1,6 +1,5 @@
 """Where things are, and what a repair would take down with it."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +7,9 @@ from typing import NamedTuple
 from ibdoctor.analysis.case import Case
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.domain.devices import Kind
-from ibdoctor.domain.names import fold_hosts
+from ibdoctor.domain.names import drain_line
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 
 
 class Impact(NamedTuple):
@@ -45,8 +44,7 @@ class Site:
     def impact(self, candidate: Candidate) -> Impact:
         fault = candidate.fault
         if not fault.on_cable:
-            hosts = filter(None, map(host_of, fault.ends if candidate.has(Trait.DRAINS_HOST) else ()))
-            return Impact([], [], list(dict.fromkeys(hosts)))
+            return Impact([], [], candidate.named_hosts if candidate.has(Trait.DRAINS_HOST) else [])
         own = {end for port in fault.ports for end in port.ends}
         near = dict.fromkeys(
             mate
@@ -88,4 +86,4 @@ def drain_command(candidate: Candidate, hosts: list[Host]) -> str | None:
     names = [host.slurm_name for host in hosts if host.slurm_name]
     if not names or not candidate.is_alarm:
         return None
-    return f"scontrol update nodename={shlex.quote(fold_hosts(names))} state=drain reason={candidate.id}"
+    return drain_line(names, candidate.id)

@@ -12,7 +12,7 @@ from ibdoctor.domain.phrases import listing
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.records import Role
 from ibdoctor.result import Gpus, Manager, Source, Summary, Tier
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.report import Bandwidth
 
 

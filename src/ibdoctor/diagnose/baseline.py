@@ -6,7 +6,7 @@ from ibdoctor.analysis.case import Case
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.model.devices import Port
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 
 
 def excuse_repairs(candidates: list[Candidate], earlier: Sequence[Candidate], cases: Sequence[Case]) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ibdoctor.analysis.case import Case
-from ibdoctor.model.devices import Port
+from ibdoctor.model.devices import Host, Port, host_of
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit.fault import Fault, worst
-from ibdoctor.rules.kit.rule import Rule, Trait
+from ibdoctor.rules.kit.rule import Rule
+from ibdoctor.rules.kit.traits import Trait
 
 
 @dataclass(eq=False)
@@ -41,6 +42,12 @@ class Candidate:
     def members(self) -> list[Candidate]:
         """It is the same finding as before if any of these was there."""
         return [self, *self.symptoms] if self.is_group else [self]
+
+    @property
+    def named_hosts(self) -> list[Host]:
+        """Those that it is about."""
+        own = self.fault.unfit
+        return list(dict.fromkeys(filter(None, map(host_of, self.fault.ends)) if own is None else own))
 
     def cables(self) -> list[tuple[Port, Port | None]]:
         """Those at fault. A missing one's two ends follow each other, where both are known."""

@@ -67,6 +67,7 @@ def diagnose(
     remarks = [remark for fabric in fabrics for remark in unjudged_adapters(fabric)]
     problems = [
         *(own for fabric in fabrics for own in fabric.problems),
+        *(own for case in cases if case.is_whole for routes in case.routes for own in routes.problems),
         *checks.skips_that_matter(ran, config.require, remarks),
     ]
     skipped = {key for key, verdict in verdicts.items() if not isinstance(verdict, Judged)}

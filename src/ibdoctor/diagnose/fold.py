@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.model.devices import Node, Port, Subject
 from ibdoctor.rules.kit.fault import RANK, AnyLinkOf
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 
 
 def fold(candidates: list[Candidate]) -> list[Candidate]:
@@ -38,8 +38,9 @@ def fold(candidates: list[Candidate]) -> list[Candidate]:
             owners.setdefault(port, own)
     for own in ordered:
         there = (cause for place in own.fault.causes for cause in at.get(place, ()) if cause is not own)
+        traits = own.fault.caused_by or own.rule.caused_by
         adopt(
-            next((c for c in there if c.has(own.rule.caused_by) and c.is_alarm and not c.fault.causes), None),
+            next((c for c in there if c.has(traits) and c.is_alarm and not c.fault.causes), None),
             own,
         )
     for own in parent:

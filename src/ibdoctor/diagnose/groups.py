@@ -9,7 +9,7 @@ from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Port, Subject
 from ibdoctor.rules.kit.fault import RANK, Fault
 from ibdoctor.rules.kit.keys import Cause
-from ibdoctor.rules.kit.rule import Trait
+from ibdoctor.rules.kit.traits import Trait
 
 _MOST_EVENTS = 500  # kept under a group; ibdiagnet can give one for every port
 
@@ -64,6 +64,8 @@ def _combined(members: list[Fault], title: Message, key: Cause, first: Sequence[
         accept=None,
         crowd=None,
         part_of=None,
+        reach=[port for member in members for port in member.reach],
+        unfit=None if members[0].unfit is None else [host for own in members for host in own.unfit or ()],
         weight=sum(member.weight for member in members),
     )
 

@@ -1,6 +1,7 @@
 """Times, which tools print with and without a zone."""
 
 from datetime import datetime, timezone
+from typing import NamedTuple
 
 
 def epoch(time: datetime) -> float:
@@ -13,3 +14,13 @@ def seconds_between(earlier: datetime, later: datetime) -> float:
     if bool(earlier.tzinfo) != bool(later.tzinfo):
         earlier, later = earlier.replace(tzinfo=None), later.replace(tzinfo=None)
     return epoch(later) - epoch(earlier)
+
+
+class Period(NamedTuple):
+    """On the site's own clock, as opensm.log is."""
+
+    start: datetime
+    end: datetime | None  # None while it lasts
+
+    def holds(self, time: datetime) -> bool:
+        return self.start <= time <= (self.end or time)

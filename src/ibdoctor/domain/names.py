@@ -1,6 +1,7 @@
 """Names of devices and hosts, as text."""
 
 import re
+import shlex
 
 from ibdoctor.errors import IbdoctorError
 
@@ -66,6 +67,10 @@ def fold_hosts(names: list[str]) -> str:
     hosts = NodeSet.fromlist(numbered, resolver=RESOLVER_NOGROUP)
     hosts.fold_axis = [-1]
     return ",".join(filter(None, [str(hosts), *sorted(set(names) - set(numbered), key=natural)]))
+
+
+def drain_line(names: list[str], reason: str) -> str:
+    return f"scontrol update nodename={shlex.quote(fold_hosts(names))} state=drain reason={reason}"
 
 
 def is_plain_host_name(name: str) -> bool:

@@ -14,6 +14,7 @@ from ibdoctor.domain.names import Guid, guid_text, slurm_name
 from ibdoctor.domain.panels import Panel
 from ibdoctor.domain.phrases import port_name
 from ibdoctor.domain.rates import Phys, Rate, Speed, State
+from ibdoctor.domain.routing import Limits
 from ibdoctor.parsers.records import (
     Ability,
     BerRecord,
@@ -21,6 +22,7 @@ from ibdoctor.parsers.records import (
     GpuRecord,
     Hint,
     HostPortRecord,
+    LaneRecord,
     PcieRecord,
     SensorRecord,
 )
@@ -156,11 +158,14 @@ class Port:
     hint: Hint | None = None
     enabled: Ability | None = None
     fec: int | None = None
+    limits: Limits | None = None
+    limits_where: Where | None = None  # if not where the port's state was read
     internal: bool = False  # to a SHARP node or the chassis's own management: no cable
     ethernet: bool = False
     host_view: tuple[HostPortRecord, Where] | None = None
     counters: Counters | None = None
     ber: tuple[BerRecord, Where] | None = None
+    lanes: tuple[LaneRecord, Where] | None = None
     module: tuple[CableRecord, Where] | None = None
     module_is_stale: bool = False
 

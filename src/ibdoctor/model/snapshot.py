@@ -15,12 +15,15 @@ from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.message import Text
 from ibdoctor.domain.names import Guid
 from ibdoctor.model.devices import Host, Link, Node, Port, Where
+from ibdoctor.model.routing import Routing
 from ibdoctor.parsers.log_records import Cause, Change, LogErrorRecord
 from ibdoctor.parsers.records import CounterTable, Event, Role, Sweep
 from ibdoctor.result import Source
 
 if TYPE_CHECKING:
     import networkx
+
+_LONGEST_SWEEP = timedelta(minutes=1)
 
 
 class SubnetManager(NamedTuple):
@@ -85,6 +88,11 @@ class Timeline(NamedTuple):
         restarted = self.last_start is not None and error.last < self.last_start <= self.last_routed
         return not restarted and cause is not Cause.NOT_ROUTED and self.engine != error.record.engine
 
+    def is_of_last_sweep(self, error: LogError) -> bool:
+        """For what OpenSM logs at every sweep while it lasts."""
+        since = max(self.last_start or error.last, (self.last_sweep or error.last) - _LONGEST_SWEEP)
+        return error.last >= since
+
     def hours_ago(self, hours: float) -> datetime:
         return self.now - timedelta(hours=hours)
 
@@ -131,6 +139,7 @@ class Snapshot:
     coverage: Coverage = field(default=Coverage())
     # Lifetime counts that blame no link stay in their table, and are not copied to each port.
     background: CounterTable | None = None
+    routing: Routing = field(default=Routing())
     unreachable: Mapping[str, tuple[str, Where]] = field(default_factory=dict)
     guid_clashes: tuple[GuidClash, ...] = ()
     # Why some evidence is absent, by kind, where `scan` knows better than "run this command".
@@ -150,6 +159,7 @@ class Snapshot:
             or self.sms
             or self.sm_silent
             or self.timeline
+            or self.routing.partition_files
             or any(own.sweep for own in self.samples)
             or self.events is not None
         )

@@ -10,11 +10,15 @@ import re
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.phrases import clauses
 from ibdoctor.parsers.records import NoAnswer, Record, SmSilent, Unreachable
+from ibdoctor.parsers.route_records import UnreadBlock
 
 _TOOL_PATH = re.compile(r"^\S*/(?=\w+: iberror)")  # a tool names itself as it was called
 _SILENT = re.compile(
     r"\S+\.c:\d+; u?mad \(DR path .*; ([\d,]{1,300}) Attr 0x(\w+):\w+\) bad status (?!0x)"
     r"|ibwarn: .*_do_madrpc failed; dport \(DR path .*; ([\d,]{1,300})\)"
+)
+_NO_TABLE = re.compile(
+    r"SubnGet\((?:LFT)?\) failed(?:.* Node GUID (0x[0-9a-f]{1,16}))?.* AM 0x([0-9a-f]{1,3})\b"
 )
 _NO_SM = re.compile(r"sminfo: iberror: failed: query|Query SA failed: |ibwarn: .*No SM/SA found")
 _COUNTER_FAILED = re.compile(r"ibwarn: .*query failed on .*Lid (\d{1,5})")
@@ -23,7 +27,7 @@ _TIMED_OUT = re.compile(r"(?:ibwarn: |\S+\.c:\d+; ).*(?:timed out|timeout after)
 # The rule that needed the answer says so, or no rule needs it.
 _NOT_NEEDED = re.compile(
     r"ibpanic: .*Failed to bind to the SA|vendstat: "
-    r"|(?!ibnetdiscover|iblinkinfo|ibqueryerrors|ibstat|perfquery)\w+: iberror"
+    r"|(?!ibnetdiscover|iblinkinfo|ibqueryerrors|ibstat|perfquery|dump_fts)\w+: iberror"
 )
 _ADVICE = {
     r"No IB devices found|Failed to get IB devices list|ibwarn: .*[Nn]o (?:IB|InfiniBand) devices": msg(
@@ -71,6 +75,11 @@ def read(line: str, number: int, hosts: tuple[str, ...]) -> list[Record | Messag
     if silent := _SILENT.match(line):
         route = tuple(int(hop) for hop in (silent[1] or silent[3]).split(",") if hop)
         return [NoAnswer(number, route=route if silent[2] in (_NODE_INFO, None) else ())]
+    if unread := _NO_TABLE.match(line):
+        problem = msg(
+            "shows on line {line} that a switch did not send its whole forwarding table", line=number
+        )
+        return [UnreadBlock(int(unread[1], 16) if unread[1] else None, int(unread[2], 16)), problem]
     if _NO_SM.match(line):
         return [SmSilent(number)]
     if failed := _COUNTER_FAILED.match(line) or _LID_FAILED.match(line):

@@ -44,6 +44,7 @@ class Cause(str, Enum):
     BIND_FAILED = "bind failed"
     SM_PORT = "sm port"
     SWEEP_FAILED = "sweep failed"
+    PARTITIONS = "partitions"
 
 
 class LogTime(NamedTuple):

@@ -13,7 +13,10 @@ from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.split import split
 from ibdoctor.sources.files import Progress, read_paths
 
-_TOOL = r"(?i)ib(?:netdiscover|linkinfo|queryerrors|stat|v_devinfo)|perfquery|sminfo|opensm|db_csv|mlxlink"
+_TOOL = (
+    r"(?i)ib(?:netdiscover|linkinfo|queryerrors|stat|v_devinfo|route)|perfquery|sminfo|opensm(?!\.mcfdbs)"
+    r"|db_csv|mlxlink|dump_fts"
+)
 
 
 class Unread(Enum):

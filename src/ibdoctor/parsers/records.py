@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.names import Guid
 from ibdoctor.domain.rates import Phys, Rate, Speed, State
+from ibdoctor.domain.routing import Limits
 from ibdoctor.parsers.log_records import SmLog
+from ibdoctor.parsers.route_records import RouteRecord, UnreadBlock
 
 if TYPE_CHECKING:
     import pandas
@@ -78,6 +80,7 @@ class Status(NamedTuple):
     enabled: Ability | None = None
     fec: int | None = None
     peer_silent: bool = False
+    limits: Limits | None = None
 
 
 class PortRow(NamedTuple):
@@ -153,6 +156,15 @@ class BerRecord(NamedTuple):
     symbol: float | None
     rate: Rate | None = None
     fec: int | None = None
+
+
+class LaneRecord(NamedTuple):
+    """Errors on each lane, from lane 0. Lanes past the last that has any may be left out."""
+
+    at: Address
+    line: int
+    raw: tuple[float, ...] = ()  # before FEC: counts or rates
+    lost: tuple[int, ...] = ()  # which nothing corrected
 
 
 class Reading(NamedTuple):
@@ -333,11 +345,11 @@ class Manifest(NamedTuple):
 
 
 # Those that only say something about other records.
-Remark = Taken | Sweep | SmList | NoAnswer | Job | Manifest
+Remark = Taken | Sweep | SmList | NoAnswer | UnreadBlock | Job | Manifest
 HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord
-PortReading = CounterRecord | CounterTable | BerRecord | CableRecord
+PortReading = CounterRecord | CounterTable | BerRecord | LaneRecord | CableRecord
 Record = (
     (Links | NodeRecord | PortReading | SensorRecord | HostRecord)
     | (SmRecord | SmSilent | SmLog | Events | Unreachable)
-    | Remark
+    | (RouteRecord | Remark)
 )

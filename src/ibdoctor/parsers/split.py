@@ -26,8 +26,8 @@ _IBDIAGNET_OTHER = Format("ibdiagnet2.other", empty_is_an_answer=False)
 _PROMPT = re.compile(
     r"(?:\(\S+\) )?(?:\[[\w.-]+@(?P<a>[\w.-]+)[ :][^\]]*\] ?[#$%]|[\w.-]+@(?P<b>[\w.-]+):[^#$%]*[#$%]"
     r"|(?P<c>[\w.-]+):[~/]\S* ?[#$>]|PS [A-Z/][^>]*>|(?:ba)?sh-[\d.]+[#$]|[$%]"
-    r"|#(?= (?:sudo )?(?:ib(?!doctor)[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|saquery)\b))(?: "
-    r"+(?P<command>.*)|$)"
+    r"|#(?= (?:sudo )?(?:ib(?!doctor)[a-z_]+|perfquery|m(?:lx|st)link|vendstat|sminfo|s(?:a|mp)query"
+    r"|dump_fts)\b))(?: +(?P<command>.*)|$)"
 )
 _DATE = re.compile(
     r"[A-Z][a-z]{2},? [\w ]{5,12} \d\d?:\d\d:\d\d(?: [AP]M)? [-+\w]{3,6}(?: \d{4})?\s*$"

@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from ibdoctor.domain.message import Text
 from ibdoctor.report.language import say
 from ibdoctor.result import Bottleneck, Cable, Check, Finding, Result
 from ibdoctor.version import SCHEMA_VERSION
@@ -51,7 +53,26 @@ def _finding(entry: Entry) -> Finding:
 
 
 def render(report: Report) -> str:
-    return json.dumps(to_result(report), default=_fields, indent=2, allow_nan=False) + "\n"
+    fields = _fields(to_result(report))
+    if own := report.triage:
+        fields["exclude"] = own.exclude
+        fields["triage"] = {
+            "job": own.job,
+            "hosts": own.hosts,
+            "not_found": own.not_found,
+            **{name: list(map(say, getattr(own, name))) for name in ("blocking", "checked", "unread")},
+        }
+    return _text(fields)
+
+
+def document(status: str, findings: Sequence[Entry], problems: Sequence[Text], **own: object) -> str:
+    """The answer of a command that is about one thing."""
+    start = {"schema_version": SCHEMA_VERSION, "status": status, "complete": not problems}
+    return _text(start | own | {"findings": [*map(_finding, findings)], "problems": [*map(say, problems)]})
+
+
+def _text(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, default=_fields, indent=2, allow_nan=False) + "\n"
 
 
 def _fields(value: Any) -> dict[str, Any]:

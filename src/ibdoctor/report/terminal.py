@@ -1,14 +1,16 @@
 """The report as an admin reads it at a shell."""
 
+from collections.abc import Sequence
+
 from rich.text import Text as Styled
 
-from ibdoctor.domain.message import Text, joined, msg, plural
-from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.domain.phrases import clauses, listing
 from ibdoctor.report import verdict
 from ibdoctor.report.language import say
 from ibdoctor.report.screen import STYLES, Screen, padded
-from ibdoctor.view.device import Dossier
 from ibdoctor.view.report import Answer, Entry, Report
+from ibdoctor.view.traffic import Triage
 
 MOST_FINDINGS = 20
 MOST_ITEMS = 10
@@ -26,6 +28,8 @@ def opening(status: str, headline: Text) -> Screen:
 
 
 def screen_of(report: Report, everything: bool = False) -> Screen:
+    if report.triage:
+        return _triage_screen(report, report.triage, everything)
     screen = opening(report.status, verdict.headline(report))
     most = None if everything else MOST_ITEMS
     screen.add(verdict.captured(report))
@@ -52,12 +56,16 @@ def screen_of(report: Report, everything: bool = False) -> Screen:
     return screen
 
 
-def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) -> None:
+def _add_title(screen: Screen, entry: Entry, number: int) -> None:
     marks = "  ".join([entry.id, *([say(verdict.WORDS[entry.change])] if entry.change else [])])
     severity = say(verdict.WORDS[entry.severity]).upper()
     screen.add()
     screen.add(Styled.assemble((severity, STYLES[entry.severity]), (f"  {marks}", "dim")), f"{number:2}. ")
     screen.add(entry.title, "    ", "bold")
+
+
+def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) -> None:
+    _add_title(screen, entry, number)
 
     def field(name: Text, *texts: Text, then: Text = "") -> None:
         for position, text in enumerate(filter(None, texts)):
@@ -90,37 +98,46 @@ def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) ->
     field(verdict.EVIDENCE, verdict.evidence_text(entry, 20 if everything else 2))
 
 
-def dossier_screen(dossier: Dossier) -> Screen:
-    faults = [entry for entry in dossier.findings if entry.needs_work]
-    status = faults[0].severity if faults else "unknown" if dossier.problems else "ok"
-    answer = (
-        plural("{n:,} finding", "{n:,} findings", len(faults))
-        if faults
-        else msg("no fault found in what was read")
-    )
-    screen = opening(status, verdict.labelled(dossier.name, answer))
-    for host in dossier.hosts:
-        screen.bullets(host.title, host.facts)
-    for node in dossier.nodes:
-        screen.heading(node.title)
-        for fact in node.facts:
-            screen.add(fact, "  ")
-        for port in node.ports:
-            screen.add(port.link, padded(f"  {say(port.name)} ", 10))
-            for reading in port.readings:
-                screen.add(reading, "    - ")
-    if dossier.more_nodes:
-        screen.add(msg("and {n:,} more devices of that name: ask for one by its GUID", n=dossier.more_nodes))
+def add_findings(screen: Screen, findings: Sequence[Entry]) -> None:
+    """For an answer about one thing, which has few."""
+    faults = [entry for entry in findings if entry.needs_work]
     for number, entry in enumerate(faults[:MOST_FINDINGS], 1):
         _add_finding(screen, entry, number, everything=len(faults) < 4)
-    others = (own for own in dossier.findings if not own.needs_work)
+    others = [*faults[MOST_FINDINGS:], *(own for own in findings if not own.needs_work)]
     screen.bullets(
         msg("Also"),
         [verdict.aside(own.title, verdict.WORDS["waived"] if own.waived else None) for own in others],
     )
-    screen.bullets(verdict.INCOMPLETE, dossier.problems)
-    gaps = {msg("Not read for it"): dossier.unread, msg("Rules that had no evidence"): dossier.skipped}
-    screen.bullets(
-        msg("Not checked"), [verdict.labelled(title, joined(own)) for title, own in gaps.items() if own]
-    )
+
+
+def _triage_screen(report: Report, triage: Triage, everything: bool) -> Screen:
+    """A few lines, and last the one to paste."""
+    screen = opening(report.status, verdict.headline(report))
+    screen.add(clauses(*triage.facts, verdict.captured(report)))
+    most = None if everything else MOST_ITEMS
+    screen.bullets(verdict.INCOMPLETE, report.problems, most)
+    for number, entry in enumerate(report.to_fix[:most], 1):
+        if everything:
+            _add_finding(screen, entry, number, everything)
+        else:
+            _add_title(screen, entry, number)
+            for name, text in (
+                *((verdict.EXPLAINS, own.title) for own in entry.symptoms[:1]),
+                (msg("Next"), entry.actions[0]),
+            ):
+                screen.add(text, f"    {padded(name, 10)}")
+    if rest := len(report.to_fix) - len(report.to_fix[:most]):
+        screen.heading(msg("and {n:,} more: see them with --all, or -o report.html", n=rest))
+    screen.bullets(verdict.BLOCKING, triage.blocking, most and MOST_SYMPTOMS)
+    for title, items in verdict.closing(report._replace(triage=None)).items():
+        if everything or title not in (verdict.NOT_CHECKED, verdict.NOTES):
+            screen.bullets(title, items, most and MOST_SYMPTOMS)
+    screen.add()
+    for line in verdict.grounds(triage):
+        screen.add(line)
+    if triage.exclude:
+        screen.add()
+        screen.command(verdict.exclude_option(triage), "")
+    elif report.to_fix:
+        screen.add(msg("No host to exclude: none of these findings makes one unfit."))
     return screen

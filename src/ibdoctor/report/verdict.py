@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, Text, joined, msg, plural
+from ibdoctor.domain.names import fold_hosts
 from ibdoctor.domain.phrases import clauses, listing, port_name, ratio, tier_name
 from ibdoctor.domain.shapes import Shape
 from ibdoctor.result import End, Tier
 from ibdoctor.view.report import Entry, Report
+from ibdoctor.view.traffic import Triage
 
 # For the JSON's enumerations.
 WORDS = {
@@ -24,6 +26,7 @@ WORDS = {
     "failed": msg("failed"),
 }
 OBSERVED, EXPECTED, EXPLAINS, AFFECTS = msg("Observed"), msg("Expected"), msg("Explains"), msg("Affects")
+BLOCKING = msg("The placement crosses a blocking tier")
 WHERE, EVIDENCE = msg("Where"), msg("Evidence")
 INCOMPLETE, NOT_CHECKED, NOTES = (
     msg("Why the run is incomplete"),
@@ -40,6 +43,8 @@ def headline(report: Report) -> Message:
     found = tally(report)
     parts = [msg("{n:,} critical", n=found["critical"])] if found["critical"] else []
     parts += [plural("{n:,} warning", "{n:,} warnings", found["warning"])] if found["warning"] else []
+    if report.triage:
+        return labelled(report.triage.name, _on_a_job(report, report.triage, listing(parts)))
     if parts and report.problems:
         return msg("{faults} to fix, and the run is incomplete", faults=listing(parts))
     if parts:
@@ -54,6 +59,25 @@ def headline(report: Report) -> Message:
         )
     ran = sum(check.status != "skipped" for check in report.checks)
     return msg("no fault found by the {n} of {all} rules that had evidence", n=ran, all=len(report.checks))
+
+
+def _on_a_job(report: Report, triage: Triage, faults: Text) -> Message:
+    if faults:
+        return msg("{faults} on its hosts or the routes between them", faults=faults)
+    if report.problems:
+        return msg("no fault found, but that is no pass: evidence is missing")
+    if triage.blocking:
+        return msg("no fault found, but its placement crosses a blocking tier")
+    return msg("the fabric is not the cause, as far as it was checked")
+
+
+def grounds(triage: Triage) -> list[Message]:
+    titles = {msg("Checked"): triage.checked, msg("Not read"): triage.unread}
+    return [labelled(title, clauses(*items)) for title, items in titles.items() if items]
+
+
+def exclude_option(triage: Triage) -> str:
+    return f"--exclude={fold_hosts(list(triage.exclude))}"
 
 
 def captured(report: Report) -> Message:
@@ -143,7 +167,9 @@ def notes(report: Report) -> list[Text]:
         for source in report.sources
         if source.unread_lines
     )
-    return [*report.notes, *unread]
+    own = report.triage
+    on_job = [labelled(BLOCKING, line) for line in own.blocking] + grounds(own) if own else []
+    return [*([exclude_option(own)] if own and own.exclude else []), *on_job, *report.notes, *unread]
 
 
 def closing(report: Report) -> dict[Message, list[Text]]:

@@ -7,7 +7,8 @@ from ibdoctor.rules.kit.fault import Fault, worst
 from ibdoctor.rules.kit.keys import At
 from ibdoctor.rules.kit.problems import Problem, steps_for, too_hot
 from ibdoctor.rules.kit.repairs import RESEAT
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _DARK = -40  # dBm, the lowest that a module reports

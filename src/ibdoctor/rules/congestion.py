@@ -14,7 +14,8 @@ from ibdoctor.model.devices import Node, Port, Where
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault
 from ibdoctor.rules.kit.keys import At
-from ibdoctor.rules.kit.rule import Events, Judged, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Events, Judged, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _NOTICE, _SERIOUS = 0.001, 0.5  # shares of the time spent waiting

@@ -11,6 +11,7 @@ from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.keys import At, Only
 from ibdoctor.rules.kit.rule import Events, Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _FIX_GUID = msg("Unplug one of the two, and burn a GUID of its own into it with flint")
@@ -111,6 +112,7 @@ RULE = Rule(
         msg("Give one device a new GUID, or let a single subnet manager reassign the LIDs."),
     ),
     judge,
+    traits=Trait.SPOILS_JOBS,
     urgency=30,
     events=Events("DUPLICATED"),
 )

@@ -11,7 +11,8 @@ from ibdoctor.result import Severity
 from ibdoctor.rules.kit.fault import RANK, Fault, worst
 from ibdoctor.rules.kit.keys import Part
 from ibdoctor.rules.kit.problems import Problem, steps_for
-from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _Samples = Sequence[tuple[GpuRecord, Where]]

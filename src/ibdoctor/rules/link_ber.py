@@ -11,8 +11,10 @@ from ibdoctor.domain.phrases import duration, within
 from ibdoctor.model.devices import Port, Where
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit.fault import RANK, Fault, between
+from ibdoctor.rules.kit.lanes import with_lanes
 from ibdoctor.rules.kit.repairs import LED_TROUBLE, link_steps
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _NO_DATA = msg("BER not measured: run ibdiagnet --get_phy_info or mlxlink -c, or take two counter samples")
@@ -25,7 +27,7 @@ def judge(case: Case) -> Verdict:
     read = {port.ends[0] for port in measured}
     suspects = [*near_a_limit(measured, case.config.ber), *(port for port in fabric.counted if port.windows)]
     faults = [
-        fault
+        with_lanes(fault)
         for port in dict.fromkeys(p.ends[0] for p in suspects)
         if (fault := _worst(port, case.config.ber))
     ]
@@ -139,7 +141,7 @@ RULE = Rule(
         msg(
             "Raw BER is before FEC, effective BER is what FEC leaves, and symbol BER is what applications "
             "feel. Without a reading, symbol BER is estimated from counter growth. A lifetime count is never "
-            "turned into a BER."
+            "turned into a BER. Errors per lane tell a fibre or connector from the whole cable or port."
         ),
         msg("ibdiagnet2.net_dump_ext, PHY_DB16 in db_csv, mlxlink -c, or two counter samples."),
         msg(

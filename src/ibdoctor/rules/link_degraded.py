@@ -21,7 +21,8 @@ from ibdoctor.rules.kit.repairs import (
     CABLE_REPAIR,
     link_steps,
 )
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

@@ -8,7 +8,8 @@ from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault
 from ibdoctor.rules.kit.keys import At
 from ibdoctor.rules.kit.repairs import CABLE, LED_OFF
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

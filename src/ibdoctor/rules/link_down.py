@@ -19,7 +19,8 @@ from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault, between, toml
 from ibdoctor.rules.kit.keys import At, Only, Part, Released
 from ibdoctor.rules.kit.repairs import CABLE, LED_OFF, link_steps
-from ibdoctor.rules.kit.rule import LAST, Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import LAST, Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _CHECK_POWER = msg(

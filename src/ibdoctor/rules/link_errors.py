@@ -19,8 +19,10 @@ from ibdoctor.model.devices import Node, Port, Window
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, between
 from ibdoctor.rules.kit.keys import Cause, Only
+from ibdoctor.rules.kit.lanes import with_lanes
 from ibdoctor.rules.kit.repairs import CABLE_REPAIR, LED_TROUBLE, NO_GROWTH, link_steps
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 # These count whole episodes, each of which interrupts traffic, and stick at 255 or 15.
@@ -31,9 +33,17 @@ _LONG_QUIET = 3600
 def judge(case: Case) -> Verdict:
     fabric, coverage = case.fabric, case.fabric.coverage
     faults, minor = [], []
-    for port in dict.fromkeys(port.ends[0] for port in fabric.counted if _has_physical_errors(port)):
-        if fault := _growing(port, case) or _beyond_training(port, case) or _lifetime(port, case):
-            faults.append(fault)
+    by_lane = [port for port in fabric.ports if port.lanes]
+    for port in dict.fromkeys(
+        port.ends[0] for port in (*filter(_has_physical_errors, fabric.counted), *by_lane)
+    ):
+        if (
+            fault := _growing(port, case)
+            or _beyond_training(port, case)
+            or _lifetime(port, case)
+            or _lost_on_lanes(port, case)
+        ):
+            faults.append(with_lanes(fault))
         else:
             minor += [end for end in port.ends if _has_physical_errors(end)]
     faults += _damaged_upstream(case)
@@ -43,9 +53,16 @@ def judge(case: Case) -> Verdict:
         "ibqueryerrors ran with thresholds, which hide low counts of {counters}", counters=listing(hidden)
     )
     total = len(fabric.links) + sum(1 for port in fabric.cables if port.peer or port.node.is_switch)
-    return Judged(
-        faults, coverage.ports, max(total * fabric.has_topology, coverage.ports), note if hidden else None
-    )
+    judged = max(coverage.ports, sum(_has_lane_counters(port) for port in by_lane))
+    return Judged(faults, judged, max(total * fabric.has_topology, judged), note if hidden else None)
+
+
+def _has_lane_counters(port: Port) -> bool:
+    return bool(port.lanes and port.lanes[0].lost)
+
+
+def _counters(case: Case) -> Text | None:
+    return None if any(map(_has_lane_counters, case.fabric.ports)) else needs.counters(case)
 
 
 def _has_physical_errors(port: Port) -> bool:
@@ -173,6 +190,25 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     )
 
 
+def _lost_on_lanes(port: Port, case: Case) -> Fault | None:
+    lost = {end: sum(end.lanes[0].lost) for end in port.ends if end.lanes}
+    if max(lost.values(), default=0) < case.config.errors.lifetime:
+        return None
+    end = max(lost, key=lost.__getitem__)
+    errors = msg("{n:,} uncorrected lane errors", n=lost[end])
+    return Fault(
+        "warning",
+        msg("{link} has {errors} of unknown age", link=between(port), errors=errors),
+        port.ends,
+        msg("{errors} at {port}", errors=errors, port=end),
+        msg("fewer than {n:,} errors since the counters were last cleared", n=case.config.errors.lifetime),
+        [own.lanes[1] for own in lost if own.lanes],
+        [_still_growing("ibdoctor scan --interval 600"), *link_steps(port)],
+        on_cable=True,
+        is_old=True,
+    )
+
+
 def _damaged_upstream(case: Case) -> list[Fault]:
     """A switch marks a bad packet and passes it on, so the ports that count these are not to blame."""
     growing = {
@@ -236,13 +272,14 @@ RULE = Rule(
             "Symbol errors, receive errors, retrains, integrity errors and buffer overruns blame the link "
             "that counts them. Discards, relay errors, VL15 drops, PortXmitWait and lifetime link-downs do "
             "not, and are left out. Remote physical errors are followed upstream to the link that causes "
-            "them."
+            "them. Errors per lane tell a fibre or connector from the whole cable or port."
         ),
         msg("ibqueryerrors, perfquery, ibdiagnet2.db_csv, sysfs or metrics. Two samples give a rate."),
         msg(
             "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or "
             "overrun; critical from one error a second. A window in which the link went down is not judged. "
-            "Lifetime: `errors.lifetime` (1,000), 100 retrains, 10 integrity errors or overruns, or a "
+            "Lifetime: `errors.lifetime` (1,000), also on its lanes; 100 retrains, 10 integrity errors or "
+            "overruns, or a "
             "saturated counter, is a warning of unknown age; it is `info` once it has stood still for an "
             "hour."
         ),
@@ -250,7 +287,7 @@ RULE = Rule(
         "ibdoctor scan --clear-counters --interval 600",
     ),
     judge,
-    needs=[needs.counters],
+    needs=[_counters],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.CORRUPTS,
     precedence=110,
     caused_by=Trait.CORRUPTS,

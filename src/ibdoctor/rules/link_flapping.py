@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.flaps.drops import MANY_RESTARTS, Drops, find_drops
 from ibdoctor.domain import phrases
@@ -5,19 +7,20 @@ from ibdoctor.domain.counters import DOWNED
 from ibdoctor.domain.message import Message, msg, plural
 from ibdoctor.domain.phrases import cable, listing, within
 from ibdoctor.model.devices import Port
+from ibdoctor.model.snapshot import Timeline
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, between
 from ibdoctor.rules.kit.keys import At
 from ibdoctor.rules.kit.repairs import CABLE, CABLE_REPAIR, link_steps
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
 def judge(case: Case) -> Verdict:
     fabric, flaps, timeline = case.fabric, case.config.flaps, case.fabric.timeline
     lack = timeline.blind if timeline else needs.sm_log(case)
-    drops = find_drops(fabric, timeline, flaps.hours, _missing_cables(case)) if timeline and not lack else []
-    faults = [_from_log(found, case) for found in drops if len(found.times) >= flaps.drops]
+    faults = _logged(timeline, case) if timeline and not lack else []
     logged = {port for fault in faults for port in fault.ports}
     counted = dict.fromkeys(port.ends[0] for port in fabric.counted if port.windows and port not in logged)
     faults += [fault for port in counted if (fault := _from_counters(port, case))]
@@ -29,6 +32,22 @@ def judge(case: Case) -> Verdict:
     return Skipped(lack)
 
 
+def _logged(timeline: Timeline, case: Case) -> list[Fault]:
+    """For a job, each drop in its time counts, and none outside it."""
+    flaps, period = case.config.flaps, case.job_period if timeline.is_dated else None
+    hours = max(flaps.hours, (timeline.now - period.start).total_seconds() / 3600 if period else 0)
+    faults = []
+    for drops in find_drops(case.fabric, timeline, hours, _missing_cables(case)):
+        if during := [time for time in drops.times if period and period.holds(time)]:
+            fault = _from_log(replace(drops, times=during), case, is_during_job=True)
+            faults.append(fault if len(during) >= flaps.drops else fault._replace(severity="warning"))
+        elif len(drops.times) >= flaps.drops:
+            fault = _from_log(drops, case)
+            outside = msg("{flap}, but not during the job", flap=fault.title)
+            faults.append(fault._replace(severity="info", title=outside) if period else fault)
+    return faults
+
+
 def _missing_cables(case: Case) -> list[tuple[Port, ...]]:
     gaps = {port: far for own in case.cablings for port, far, _ in (*own.missing_uplinks, *own.trunks)}
     known = {port: peer for port, (peer, *_) in case.intended.items() if not port.peer and not peer.peer}
@@ -38,7 +57,7 @@ def _missing_cables(case: Case) -> list[tuple[Port, ...]]:
     )
 
 
-def _from_log(drops: Drops, case: Case) -> Fault:
+def _from_log(drops: Drops, case: Case, is_during_job: bool = False) -> Fault:
     ports, flaps = drops.ports, case.config.flaps
     one_cable = 0 < len(ports) <= 2
     actions: tuple[Message, ...]
@@ -75,12 +94,14 @@ def _from_log(drops: Drops, case: Case) -> Fault:
         times=phrases.times(len(drops.times)),
     )
     seen = seen if is_dated else plural("{n:,} drop", "{n:,} drops", len(drops.times))
+    title = _dropped(subject, len(drops.times), flaps.hours * 3600) if is_dated else untimed
+    during = msg("{link} dropped {times} during the job", link=subject, times=phrases.times(len(drops.times)))
     return Fault(
         "critical" if is_dated else "warning",
-        _dropped(subject, len(drops.times), flaps.hours * 3600) if is_dated else untimed,
+        during if is_during_job else title,
         [device] if device else [*ports, *drops.switches],
         msg("{drops} ({method})", drops=seen, method=drops.method) if drops.method else seen,
-        msg("fewer than {n}", n=MANY_RESTARTS if device else flaps.drops),
+        msg("none") if is_during_job else msg("fewer than {n}", n=MANY_RESTARTS if device else flaps.drops),
         drops.where,
         actions,
         key=At(ports) if ports else None,

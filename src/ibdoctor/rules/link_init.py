@@ -3,7 +3,8 @@ from ibdoctor.domain.message import msg
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, between
 from ibdoctor.rules.kit.repairs import LED_AMBER, RESEAT
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

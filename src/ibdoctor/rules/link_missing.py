@@ -3,7 +3,8 @@ from ibdoctor.domain.message import Text, msg
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.missing import gaps_of, missing_cables
 from ibdoctor.rules.kit.repairs import LED_OFF
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

@@ -17,7 +17,8 @@ from ibdoctor.rules.kit.repairs import (
     LED_OFF,
     follow_cable,
 )
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _Cable = tuple[Port, Port, Where]

@@ -12,7 +12,8 @@ from ibdoctor.rules.kit.repairs import (
     LED_AMBER,
     follow_cable,
 )
-from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _ANSWER = msg("an answer")

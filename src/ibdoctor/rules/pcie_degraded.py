@@ -9,7 +9,8 @@ from ibdoctor.parsers.records import PcieRecord
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit.fault import Crowd, Fault, toml
 from ibdoctor.rules.kit.keys import At, Part
-from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

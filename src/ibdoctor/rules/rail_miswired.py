@@ -8,7 +8,8 @@ from ibdoctor.model.devices import Host, Port
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, toml
 from ibdoctor.rules.kit.keys import At
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
@@ -121,7 +122,7 @@ RULE = Rule(
     ),
     judge,
     needs=[needs.topology],
-    traits=Trait.WRONG_CABLE | Trait.INFERRED,
+    traits=Trait.WRONG_CABLE | Trait.INFERRED | Trait.SPOILS_JOBS,
     precedence=60,
     acceptance=(Question.CABLING, Bearing.ALSO),
 )

@@ -9,7 +9,8 @@ from ibdoctor.rules.kit.fault import Crowd, Fault
 from ibdoctor.rules.kit.keys import Part
 from ibdoctor.rules.kit.problems import Problem
 from ibdoctor.rules.kit.repairs import NO_GROWTH
-from ibdoctor.rules.kit.rule import Judged, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _PER_HOUR = 3600  # one a second

@@ -5,7 +5,8 @@ from ibdoctor.model.devices import Port
 from ibdoctor.rules.kit import rdma
 from ibdoctor.rules.kit.fault import AnyLinkOf, Crowd, Fault
 from ibdoctor.rules.kit.repairs import NO_GROWTH
-from ibdoctor.rules.kit.rule import Judged, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

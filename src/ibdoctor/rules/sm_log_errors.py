@@ -14,7 +14,8 @@ from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.repairs import (
     link_steps,
 )
-from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
@@ -100,6 +101,7 @@ _MEANINGS: dict[str, _Meaning] = {
 _RELEASED_AS: dict[str, list[str]] = {
     Cause.BAD_M_KEY: [Cause.BAD_KEY],
     Cause.NOT_ROUTED: [Cause.ROUTING_FALLBACK],
+    Cause.NO_ROUTE: ["ERR 1F25"],
     Cause.ROUTING_FALLBACK: ["ERR 6302"],
 }
 
@@ -111,14 +113,17 @@ def judge(case: Case) -> Verdict:
     for error in case.recent_errors:
         cause, port = error.record.cause, error.subject if isinstance(error.subject, Port) else None
         # What happens at one bad port belongs with that port's finding.
-        if cause is not Cause.DUPLICATE_GUID:  # which has a rule of its own
+        if cause not in (Cause.DUPLICATE_GUID, Cause.PARTITIONS):  # which have rules of their own
             groups[cause, port if port and (cause is Cause.LINK_TRAP or port.peer_silent) else None].append(
                 error
             )
     if any(map(timeline.still_holds, groups.get((Cause.NOT_ROUTED, None), ()))):  # so nothing fell back
         groups[Cause.NOT_ROUTED, None] += groups.pop((Cause.ROUTING_FALLBACK, None), [])
     has_bad_key = (Cause.BAD_M_KEY, None) in groups
-    faults = [_fault(cause, port, errors, timeline, has_bad_key) for (cause, port), errors in groups.items()]
+    faults = [
+        _with_its_cause(_fault(cause, port, errors, timeline, has_bad_key), errors, case)
+        for (cause, port), errors in groups.items()
+    ]
     return Skipped(timeline.blind) if timeline.blind and not faults else Judged(faults, 1, 1, timeline.blind)
 
 
@@ -181,6 +186,22 @@ def _fault(
     )
 
 
+def _with_its_cause(fault: Fault, errors: list[LogError], case: Case) -> Fault:
+    cause = errors[0].record.cause
+    if cause is Cause.NO_ROUTE and case.routes:
+        return fault._replace(causes=case.fabric.switches, caused_by=Trait.BREAKS_ROUTES)
+    if cause not in (Cause.ROUTING_FALLBACK, Cause.UNKNOWN_ENGINE) or fault.severity == "info":
+        return fault
+    # An engine for one shape gives up when a cable is missing or wrong, and the routes are then poorer.
+    is_about_cables = cause is Cause.ROUTING_FALLBACK and any(own.record.engine != "file" for own in errors)
+    return fault._replace(
+        causes=[*case.lost_trunks, *case.odd_trunks] if is_about_cables else (),
+        caused_by=Trait.REMOVES_LINK | Trait.WRONG_CABLE,
+        explains=[link.a for link in case.fabric.links if link.b.node.is_switch] if case.routes else (),
+        own_steps=[msg("Then see in opensm.log that the configured engine routes again")],
+    )
+
+
 def _routing(cause: str, errors: list[LogError], timeline: Timeline, over: bool) -> Message | None:
     failed = listing(
         dict.fromkeys(own.record.engine or "" for own in errors if over or timeline.still_holds(own))
@@ -240,4 +261,5 @@ RULE = Rule(
     needs=[needs.sm_log],
     precedence=150,
     caused_by=Trait.DEVICE_HUNG | Trait.DEVICE_GONE | Trait.FLAPS,
+    explains=Trait.POOR_ROUTES,
 )

@@ -8,7 +8,8 @@ from ibdoctor.parsers.records import Role
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.keys import Only
-from ibdoctor.rules.kit.rule import Events, Judged, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Events, Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
@@ -81,6 +82,7 @@ RULE = Rule(
     ),
     judge,
     precedence=0,
+    traits=Trait.WHOLE_FABRIC,
     urgency=10,
     explains=Trait.UNCONFIGURED,
     events=Events(r"SM_NOT_FOUND|LOGICAL_STATE|^LINKS_CHECK|PORT_LID_ZERO", "SM_NOT_FOUND"),

@@ -7,6 +7,7 @@ from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.keys import Only
 from ibdoctor.rules.kit.managers import by_subnet, with_priority
 from ibdoctor.rules.kit.rule import Events, Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
@@ -55,6 +56,7 @@ RULE = Rule(
         "saquery SMIR",
     ),
     judge,
+    traits=Trait.WHOLE_FABRIC,
     urgency=20,
     events=Events("MANY_MASTERS", "MANY_MASTERS"),
 )

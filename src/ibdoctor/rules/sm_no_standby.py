@@ -6,6 +6,7 @@ from ibdoctor.rules.kit.fault import Fault, toml
 from ibdoctor.rules.kit.keys import Only
 from ibdoctor.rules.kit.managers import by_subnet, with_priority
 from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 
@@ -42,5 +43,6 @@ RULE = Rule(
     ),
     judge,
     needs=[needs.sm_list],
+    traits=Trait.HARMLESS_TODAY,
     settings=["sm.require_standby"],
 )

@@ -10,7 +10,8 @@ from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.keys import Only
 from ibdoctor.rules.kit.missing import Gap, gaps_of, missing_cables
 from ibdoctor.rules.kit.repairs import LED_OFF
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 

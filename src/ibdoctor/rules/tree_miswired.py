@@ -9,7 +9,8 @@ from ibdoctor.model.devices import Port
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault, between, toml
 from ibdoctor.rules.kit.keys import At
-from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Trait, Verdict
+from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
 
 _WRONG = {

@@ -66,7 +66,7 @@ class CaptureWriter:
         self, name: str, outcomes: Sequence[Outcome], needed: bool = False, problem: str | None = None
     ) -> None:
         """Saves what commands printed, under the command line where only that names the port."""
-        marked = outcomes[0].arguments[0] in ("vendstat", "mlxlink", "mstlink", "perfquery")
+        marked = outcomes[0].arguments[0] in ("vendstat", "mlxlink", "mstlink", "perfquery", "smpquery")
         files = []
         for suffix, parts in ((".txt", [o.output for o in outcomes]), (".err", [o.errors for o in outcomes])):
             if any(parts):

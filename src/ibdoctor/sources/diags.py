@@ -98,7 +98,7 @@ class Diags:
     def read_firmware(self, lids: Sequence[int], managers: Sequence[int]) -> None:
         """A subnet manager's node is sent a vendor query only once another device has taken one well."""
         first, last = ([self.command("vendstat", "-N", lid) for lid in own] for own in (lids, managers))
-        self._ask_each("vendstat", first, AT_ONCE, last)
+        self.ask_each("vendstat", first, AT_ONCE, last)
 
     def read_links(self, targets: Sequence[tuple[int, str | None]]) -> None:
         """BER and module data for each LID and front-panel label."""
@@ -106,11 +106,11 @@ class Diags:
         via = f"{self.port.device},{self.port.number}"
         if tool:
             ports = [["-d", f"lid-{lid},{via}", *(["-p", label] if label else [])] for lid, label in targets]
-            self._ask_each(tool, [[tool, *port, "-m", "-c"] for port in ports], 1)
+            self.ask_each(tool, [[tool, *port, "-m", "-c"] for port in ports], 1)
 
     def read_narrow_counters(self, targets: Sequence[tuple[int, int]]) -> None:
         """Where a device has 64-bit error counters, only plain perfquery shows the ones that stick."""
-        self._ask_each("perfquery", [self.command("perfquery", lid, port) for lid, port in targets], AT_ONCE)
+        self.ask_each("perfquery", [self.command("perfquery", lid, port) for lid, port in targets], AT_ONCE)
 
     def clear(self, targets: Sequence[tuple[int, int, int]]) -> list[str | None]:
         """Resets the counters in each mask, at each LID and port. Returns why each failed, if it did."""
@@ -123,8 +123,8 @@ class Diags:
         self.capture.keep("clear-counters", outcomes)
         return [None if outcome.status == 0 else explain_failure(outcome) for outcome in outcomes]
 
-    def _ask_each(
-        self, tool: str, commands: list[list[str]], at_once: int, if_answered: Sequence[list[str]] = ()
+    def ask_each(
+        self, name: str, commands: list[list[str]], at_once: int, if_answered: Sequence[list[str]] = ()
     ) -> None:
         def ask(command: list[str]) -> Outcome:
             return runner.run(command, min(self.timeout, SHORT_TIMEOUT))
@@ -133,7 +133,7 @@ class Diags:
         try:
             with ThreadPoolExecutor(at_once) as pool:
                 for start in range(0, len(commands), at_once):
-                    self.progress(f"Running {tool} ({start:,} of {len(commands):,})")
+                    self.progress(f"Running {commands[0][0]} ({start:,} of {len(commands):,})")
                     batch = commands[start : start + at_once]
                     outcomes += pool.map(ask, batch)
                     hung = any(outcome.status is None for outcome in outcomes)
@@ -142,8 +142,9 @@ class Diags:
                 outcomes += pool.map(ask, if_answered if any(o.status == 0 for o in outcomes) else ())
         finally:
             if outcomes:
-                self.capture.keep(tool, outcomes)
+                self.capture.keep(name, outcomes)
         if outcomes and all(outcome.status != 0 for outcome in outcomes):
             self.capture.notes.append(
-                f"no device answered {tool}, so it was given up ({explain_failure(outcomes[0])})"
+                f"no device answered {outcomes[0].arguments[0]}, so it was given up "
+                f"({explain_failure(outcomes[0])})"
             )

@@ -16,7 +16,9 @@ _STRAIGHT = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e\u2013", "'''\"\"
 _MASKED = r'(0x|"[SHR]-|\]\()([0-9a-fA-F]{0,15}[xX*#?]{2}[0-9a-fA-FxX*#?]{0,18})(?!\w)'
 _QUOTING = r"(?m)^(?:> ?)+"
 # With 2>&1 into a file, standard error lands wherever the last buffer of standard output ended.
-_STDERR = r"(?:ibwarn: \[\d+\] \w+: |(?:\./)?(?:src|libibnetdisc)/query_smp\.c:\d+; )"
+_STDERR = (
+    r"(?:ibwarn: \[\d+\] \w+: |(?:\./)?(?:src|libibnetdisc)/query_smp\.c:\d+; |SubnGet\((?:LFT)?\) failed)"
+)
 _WHOLE = rf'[\w.@-]{{1,80}}: {_STDERR}|{_STDERR}|\S*query_smp|\s*[{{"]'  # the last is JSON, quoting one
 _SPLIT_LINE = rf"(?m)^(?!{_WHOLE})([^\n]{{1,400}}?)((?:{_STDERR}[^\n]*\n)+)"
 _LARGEST_DUMP = 2**26  # that such a tool prints; only logs are longer, and searching them is slow

@@ -11,24 +11,38 @@ from dataclasses import dataclass
 from datetime import datetime
 
 _PORT = r"-C \w[\w.-]* -P \d+"
+JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
 # Whole command lines, because these tools cluster short options and shorten long ones.
 _READS = [
     "ibstat",
-    "(ibstat|ibnetdiscover|iblinkinfo|ibqueryerrors|sminfo|saquery|vendstat|perfquery) -V",
+    "(ibstat|ibnetdiscover|iblinkinfo|ibqueryerrors|sminfo|saquery|vendstat|perfquery|dump_fts|smpquery) -V",
     "(ibdiagnet|mlxlink|mstlink) --version",
     f"(ibnetdiscover|sminfo) {_PORT}",
+    f"ibnetdiscover {_PORT} --cache /PATH",
+    f"dump_fts {_PORT} -n",
+    rf"smpquery {_PORT} pkeys \d+",
+    rf"saquery {_PORT} --src-to-dst \d+:\d+",
     f"iblinkinfo {_PORT} -l",
     f"ibqueryerrors {_PORT} --threshold-file /dev/null( --skip-sl)?",
     f"saquery {_PORT} SMIR",
     rf"perfquery {_PORT} \d+ \d+",
     rf"vendstat {_PORT} -N \d+",
-    r"ibdiagnet -i \w[\w.-]* -p \d+ --get_phy_info --get_cable_info -o /.*",
+    r"ibdiagnet -i \w[\w.-]* -p \d+ --get_phy_info --get_cable_info -o /PATH",
     r"(mlxlink|mstlink) -d lid-\d+,\w[\w.-]*,\d+( -p [\d/]+)? -m -c",
+    f"sacct -X -n -P -j {JOB_ID} -o [A-Za-z,]+",
+    f"scontrol -o show job {JOB_ID}",
     "ofed_info -s",
     r"ethtool -S \w[\w.-]*",
 ]
 _CLEARS = rf"perfquery {_PORT} -R \d+ \d+ 0x[0-9a-f]+"
-_PACKAGES = {"ibdiagnet": "ibutils2", "mlxlink": "mft", "mstlink": "mstflint"}
+_PACKAGES = {
+    "ibdiagnet": "ibutils2",
+    "mlxlink": "mft",
+    "mstlink": "mstflint",
+    "sacct": "Slurm client",
+    "scontrol": "Slurm client",
+}
+_CHANGE_OUTPUT = ("SLURM_TIME_FORMAT", "SACCT_FORMAT")
 _AFTER_KILL = 2
 _running: set["subprocess.Popen[bytes]"] = set()
 
@@ -58,14 +72,11 @@ def is_installed(tool: str) -> bool:
 
 
 def is_allowed(arguments: Sequence[str], may_clear: bool = False) -> bool:
-    # The last argument of ibdiagnet is a folder, which may hold spaces; no other may hold one.
-    words = arguments[:-1] if arguments[0] == "ibdiagnet" and list(arguments[-2:-1]) == ["-o"] else arguments
+    # Only a path, which comes last, may hold spaces.
+    has_path = list(arguments[-2:-1]) in (["-o"], ["--cache"]) and arguments[-1].startswith("/")
+    words = [*arguments[:-1], "/PATH"] if has_path else arguments
     shapes = [*_READS, _CLEARS] if may_clear else _READS
-    if arguments[0] == "ibdiagnet" and len(arguments) not in (2, 9):
-        return False
-    return not any(" " in word for word in words) and any(
-        re.fullmatch(s, " ".join(arguments)) for s in shapes
-    )
+    return not any(" " in word for word in words) and any(re.fullmatch(s, " ".join(words)) for s in shapes)
 
 
 def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcome:
@@ -80,6 +91,7 @@ def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcom
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            env={name: value for name, value in os.environ.items() if name not in _CHANGE_OUTPUT},
         )
     except OSError as error:
         outcome.problem = _why_not_started(arguments[0], error)

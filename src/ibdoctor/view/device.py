@@ -1,21 +1,24 @@
-"""All that is known of one host, switch or port."""
+"""All that is known of one host, switch or port, or of the way between two."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ibdoctor.domain.message import Text
 from ibdoctor.view.report import Entry
+from ibdoctor.view.traffic import Connection
 
 
 class PortFacts(NamedTuple):
     name: Text
     link: Text
     readings: Sequence[Text]
+    data: Mapping[str, object]  # the same, for programs
 
 
 class Section(NamedTuple):
     title: Text
     facts: Sequence[Text]
+    data: Mapping[str, object]
     ports: Sequence[PortFacts] = ()
 
 
@@ -28,3 +31,15 @@ class Dossier(NamedTuple):
     problems: Sequence[Text]
     unread: Sequence[Text]
     skipped: Sequence[str]
+
+
+class PathReport(NamedTuple):
+    name: Text
+    connections: Sequence[Connection]  # the broken first
+    why_none: Text
+    findings: Sequence[Entry]
+    problems: Sequence[Text]
+
+    @property
+    def reachable(self) -> bool | None:
+        return self.connections[0].reachable if self.connections else False

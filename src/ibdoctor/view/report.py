@@ -11,6 +11,7 @@ from ibdoctor.domain.ber import Measure
 from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.result import End, Evidence, Severity, Source, Summary, Waived
 from ibdoctor.view.atlas import Atlas, WorkOrder
+from ibdoctor.view.traffic import Triage
 
 Status = Literal["ok", "warning", "critical", "unknown"]
 
@@ -63,6 +64,13 @@ class Entry(NamedTuple):
         return "waived" if self.waived else self.severity
 
 
+def status_of(findings: Sequence[Entry], problems: Sequence[Text]) -> Status:
+    """The findings come worst first."""
+    if worst := next((entry for entry in findings if entry.needs_work), None):
+        return "critical" if worst.severity == "critical" else "warning"
+    return "unknown" if problems else "ok"
+
+
 class Outcome(NamedTuple):
     rule: str
     status: Literal["passed", "failed", "skipped"]
@@ -110,6 +118,7 @@ class Report(NamedTuple):
     notes: tuple[Text, ...]
     has_infiniband: bool  # else it is about hosts alone
     atlas: Atlas | None = None  # slow to make for a large fabric, and only pages need it
+    triage: Triage | None = None  # if it is limited to one job
     fail_on: frozenset[str] = frozenset({"critical", "warning"})
 
     def fails(self, entry: Entry) -> bool:

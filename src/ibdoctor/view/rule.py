@@ -12,6 +12,7 @@ class Area(Enum):
     VERSIONS = msg("Versions")
     SUBNET_MANAGER = msg("Subnet manager")
     TOPOLOGY = msg("Topology")
+    ROUTES = msg("Routes and traffic")
     SWITCH = msg("Switch")
     HOST = msg("Host")
     OTHER = msg("Other")

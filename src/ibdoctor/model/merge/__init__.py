@@ -23,6 +23,7 @@ from ibdoctor.model.merge.log import build_timeline
 from ibdoctor.model.merge.manifests import apply_manifests
 from ibdoctor.model.merge.masking import without_masked_guids
 from ibdoctor.model.merge.naming import classify, find_hosts, give_names
+from ibdoctor.model.merge.routing import merge_routing
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.reading import Material, file_problem, on_unread_files
@@ -123,16 +124,18 @@ def _snapshot(
     problems += samples.problems
     if baseline := fabric.counterpart(baselines):
         samples.subtract(baseline)
+    origin = readings.origin_of(dumps)
+    fabric = replace(fabric, origin=origin and index.known(origin))
+    routing = merge_routing(dumps, fabric, problems)
     seal(every_node, by_key.values())
 
     unreachable = {
         own.host: (own.why, Where(d.file, own.line)) for d, own in by_authority(dumps, Unreachable)[::-1]
     }
     problems += [msg("could not read {hosts}", hosts=listing(sorted(unreachable)))] if unreachable else []
-    origin = readings.origin_of(dumps)
     return replace(
         fabric,
-        origin=origin and index.known(origin),
+        routing=routing,
         sms=sms,
         lists_every_sm=bool(by_authority(accounts, SmList)),
         sm_silent=next((Where(dump.file, own.line) for dump, own in by_authority(accounts, SmSilent)), None),

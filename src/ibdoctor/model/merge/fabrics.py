@@ -17,6 +17,7 @@ from ibdoctor.model.merge.hosts import is_of_a_host
 from ibdoctor.parsers import records as r
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.log_records import SmLog
+from ibdoctor.parsers.route_records import ForwardingTable, KeyTable, PartitionFile, PortLimits
 
 _SWITCH = Kind.SWITCH
 
@@ -108,6 +109,10 @@ def _guids(dump: Dump) -> Iterator[int | None]:
         yield from (event.at.node_guid for own in dump.batch(r.Events) for event in own.events if event.at)
         yield from (change.at.guid for log in dump.batch(SmLog) for change in log.changes)
         yield from (log.port_guid for log in dump.batch(SmLog))
+        yield from (table.switch_guid for table in dump.batch(ForwardingTable))
+        yield from (own.at.port_guid for kind in (KeyTable, PortLimits) for own in dump.batches.get(kind, ()))
+        for partition in (own for file in dump.batch(PartitionFile) for own in file.partitions):
+            yield from (member.who for member in partition.members if isinstance(member.who, int))
 
 
 def _switches(dump: Dump) -> set[int | None]:

@@ -193,7 +193,7 @@ def _unlink(port: Port, peer: Port) -> None:
 
 
 def _update(port: Port, status: Status, is_linked: bool, file: str, line: int) -> None:
-    state, phys, rate, hint, enabled, fec, peer_silent = status
+    state, phys, rate, hint, enabled, fec, peer_silent, limits = status
     if state is _DOWN:
         port.rate = None
         if (peer := port.peer) and not is_linked:
@@ -212,3 +212,5 @@ def _update(port: Port, status: Status, is_linked: bool, file: str, line: int) -
         port.enabled = enabled
     if fec is not None:
         port.fec = fec
+    if limits:
+        port.limits = limits

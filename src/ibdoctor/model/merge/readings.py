@@ -17,6 +17,7 @@ from ibdoctor.parsers.records import (
     CableRecord,
     CounterRecord,
     CounterTable,
+    LaneRecord,
     Links,
     NoAnswer,
     NodeRecord,
@@ -24,6 +25,7 @@ from ibdoctor.parsers.records import (
     SmSilent,
     Sweep,
 )
+from ibdoctor.parsers.route_records import UnreadBlock
 
 _BLAMING = [name + wide for name in PHYSICAL for wide in ("", WIDE)]
 
@@ -59,6 +61,8 @@ def merge_readings(dumps: Sequence[Dump], stale: Sequence[Dump], index: Index, h
     for dump, ber in by_authority(dumps, BerRecord):
         if (ber.raw, ber.effective, ber.symbol) != (None, None, None):
             port_at(ber.at, dump, ber.line, index, hosts).ber = ber, Where(dump.file, ber.line)
+    for dump, lanes in by_authority(dumps, LaneRecord):
+        port_at(lanes.at, dump, lanes.line, index, hosts).lanes = lanes, Where(dump.file, lanes.line)
     for dump, cable in by_authority(dumps, CableRecord):
         port_at(cable.at, dump, cable.line, index, hosts).module = cable, Where(dump.file, cable.line)
     # An old serial number still helps to find a cable, as long as it is shown as old.
@@ -93,6 +97,8 @@ def mark_silent_ports(dumps: Sequence[Dump], index: Index) -> list[Text]:
         if found and not found.peer:
             port = add_port(found.node, found.number)
             port.peer_silent = port.peer_silent or Where(dump.file, silent.line)
+        elif dump.batch(UnreadBlock) and not silent.lid:
+            continue  # the next line says more
         elif silent.lid and dump.is_evidence and not dump.batches.keys() & {CounterRecord, Sweep}:
             continue  # what it shows was not asked by LID
         elif not dump.batch(SmSilent) and (
@@ -107,7 +113,7 @@ def mark_silent_ports(dumps: Sequence[Dump], index: Index) -> list[Text]:
         msg(
             "{file} shows on line {line} that {device} did not answer, so it was not read: it may be hung, "
             "behind "
-            "a bad link, or have another M_Key",
+            "a bad link or a broken route, or have another M_Key",
             file=dump.file,
             line=silent.line,
             device=f"LID {silent.lid}" if silent.lid else msg("a device"),

@@ -21,6 +21,7 @@ from ibdoctor.parsers.records import (
     BerRecord,
     CableRecord,
     HostPortRecord,
+    LaneRecord,
     NodeRecord,
     Record,
 )
@@ -107,6 +108,10 @@ def _read(block: Block, at: Address, lines: Lines) -> Iterator[Record]:
     raw, effective, symbol = (values.ber(block.get(key)) for key in keys)
     if rate or not state:
         yield BerRecord(at, block.line_of(keys[1]), raw, effective, symbol, rate, fec)
+    for key in ("Raw Physical BER Per Lane", "Raw Physical Errors Per Lane"):
+        if any(lanes := tuple(values.number(cell) or 0 for cell in block.get(key).split(","))):
+            yield LaneRecord(at, block.line_of(key), lanes)
+            break
     is_blamed = values.integer(block.get("Status Opcode")) in _MODULE_FAULTS | _POOR_SIGNAL
     if values.given(block.get("Vendor Part Number")) or is_blamed:
         advice = block.get("Recommendation").rstrip(".") or block.get("Status Opcode")

@@ -1,4 +1,4 @@
-"""perfquery: plain, -x, -E and -D.
+"""perfquery: plain, -x, -E, -D and -T.
 
 # Port counters: Lid 1 port 2 (CapMask: 0x1300)
 PortSelect:......................2
@@ -6,12 +6,14 @@ SymbolErrorCounter:..............0
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ibdoctor.domain import counters
 from ibdoctor.domain.message import msg
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.lanes import lane_record
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import (
     Address,
@@ -23,6 +25,7 @@ _SIGNATURE = r"\s*# (Port[\w -]{0,50}?) counters: Lid (\d{1,5})\b.*? port (\d{1,
 
 _HEADER = re.compile(_SIGNATURE)
 _FIELD = re.compile(r"\s*(\w+):\.+(\S*)")
+_LANE = re.compile(r"(ErrorDetection|FEC)\w+Lane(\d\d?)")
 _ALL_PORTS = 255
 # The last field that every version prints, by the block's title.
 _LAST_FIELD = {
@@ -36,7 +39,8 @@ _LAST_FIELD = {
 def parse(lines: Lines) -> Iterator[Record]:
     at, title, awaited = Address(), "", ""
     read: dict[str, int] = {}
-    records = []
+    records: list[CounterRecord] = []
+    lanes: dict[tuple[Address, int], list[tuple[str, int, int]]] = defaultdict(list)
     seen = set()
     for line in lines:
         if header := _HEADER.match(line):
@@ -52,6 +56,8 @@ def parse(lines: Lines) -> Iterator[Record]:
             name, value = counters.BY_OLD_NAME.get(found[1], found[1]), values.integer(found[2])
             if name in counters.COUNTERS and value is not None and value < counters.BROKEN:
                 read[name + counters.WIDE * (title == "Port extended")] = value
+            elif (lane := _LANE.fullmatch(name)) and value and records and at.number != _ALL_PORTS:
+                lanes[at, records[-1].line].append((name.lower(), int(lane[2]), value))
             if name.endswith(awaited):
                 awaited = ""
         elif lines.ends_dump(line):
@@ -61,6 +67,7 @@ def parse(lines: Lines) -> Iterator[Record]:
             msg("is cut off in the counters of LID {lid} port {port}", lid=at.lid or 0, port=at.number or 0)
         )
     yield from records
+    yield from (lane_record(at, line, counts) for (at, line), counts in lanes.items())
 
 
 FORMAT = Format("perfquery", _SIGNATURE, parse)

@@ -13,6 +13,7 @@ from ibdoctor.domain.phrases import cable
 from ibdoctor.model.devices import Host, Port, Subject, Where
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit.keys import Key
+from ibdoctor.rules.kit.traits import Trait
 
 RANK: dict[Severity, int] = {"critical": 0, "warning": 1, "info": 2}
 
@@ -51,8 +52,13 @@ class Fault(NamedTuple):
     weight: float = 0  # orders the faults of one rule, heaviest first
     on_cable: bool = False  # someone has to go to these ports
 
+    # Whom it harms.
+    reach: Sequence[Port] = ()  # where, besides its ends, traffic suffers from it
+    unfit: Sequence[Host] | None = None  # the hosts that should take no jobs, if not those at its ends
+
     # How it folds and groups.
     causes: Sequence[Subject | AnyLinkOf] = ()  # where the fault that explains this one would be
+    caused_by: Trait | None = None  # in place of its rule's
     explains: Sequence[Subject] = ()  # where, besides its ends, faults would follow from this one
     precedence: int | None = None  # in place of its rule's
     crowd: Crowd | None = None

@@ -1,37 +1,16 @@
 """What a rule declares. `diagnose` goes by these declarations, and names no rule."""
 
 from collections.abc import Callable, Sequence
-from enum import Enum, Flag, auto
+from enum import Enum, auto
 from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.rules.kit.fault import Fault
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Description
 
 LAST = 1000
-
-
-class Trait(Flag):
-    """What a rule's faults are, or do."""
-
-    NONE = 0
-    BAD_LINK = auto()  # in the cable or its ports; many on one device point at the device
-    SHARES_PLUG = auto()  # several in one cage are one fault
-    REMOVES_LINK = auto()
-    SLOW_LINK = auto()
-    CORRUPTS = auto()
-    FLAPS = auto()
-    DOWN = auto()
-    UNCONFIGURED = auto()  # up, and waiting for the subnet manager
-    DEVICE_GONE = auto()
-    DEVICE_HUNG = auto()
-    WRONG_CABLE = auto()
-    INFERRED = auto()  # from a pattern, so another fault can hide it: only a new link shows it mended
-    STRAY = auto()  # pulling the cable mends it too
-    SLOW_HOST = auto()
-    SICK_GPU = auto()
-    DRAINS_HOST = auto()  # though no cable is touched
 
 
 class Question(Enum):

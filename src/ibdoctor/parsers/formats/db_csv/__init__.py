@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from ibdoctor.domain.message import msg
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format
-from ibdoctor.parsers.formats.db_csv import health
-from ibdoctor.parsers.formats.db_csv.counters import read_counters
+from ibdoctor.parsers.formats.db_csv import health, routing
+from ibdoctor.parsers.formats.db_csv.counters import SERIES, read_counters, read_lanes
 from ibdoctor.parsers.formats.db_csv.fabric import FabricSections
 from ibdoctor.parsers.formats.db_csv.table import Table
 from ibdoctor.parsers.lines import Lines
@@ -32,6 +32,7 @@ from ibdoctor.parsers.records import (
     Sweep,
     Taken,
 )
+from ibdoctor.parsers.route_records import KeyTable
 
 _SIGNATURE = r"# INDEX_TABLE offset|START_(?:RUN_INFO|NODES|PORTS|LINKS|PM_INFO|[A-Z]+_[A-Z_0-9()]+),*\s*$"
 
@@ -79,8 +80,8 @@ class _Database:
         self.seen.add(name)
         if name in self.fabric.readers:
             self.fabric.readers[name](table)
-        elif name in health.READERS:
-            yield from health.READERS[name](table)
+        elif reader := health.READERS.get(name) or routing.READERS.get(name):
+            yield from reader(table)
         elif name in ("PM_INFO", "PM_DELTA"):
             yield from self._counters(table, self._pause if name == "PM_DELTA" else None)
         elif name.startswith(("ERRORS_", "WARNINGS_")):
@@ -96,7 +97,8 @@ class _Database:
     def _counters(self, table: Table, seconds: float | None) -> Iterator[Record]:
         rows, frame = read_counters(table)
         if frame is not None:
-            yield CounterTable(frame, seconds)
+            yield CounterTable(frame.filter(items=list(SERIES.values())), seconds)
+            yield from read_lanes(frame) if seconds is None else ()
         if rows:
             sweep = self.sweep or Sweep(rows)
             self.sweep = sweep._replace(seconds=seconds or sweep.seconds)
@@ -124,5 +126,9 @@ def _events(table: Table, section: str) -> Iterator[Event]:
 
 
 FORMAT = Format(
-    "ibdiagnet2.db_csv", _SIGNATURE, parse, {Links: 60, BerRecord: 10, CableRecord: 20}, from_ibdiagnet=True
+    "ibdiagnet2.db_csv",
+    _SIGNATURE,
+    parse,
+    {Links: 60, BerRecord: 10, CableRecord: 20, KeyTable: 20},
+    from_ibdiagnet=True,
 )

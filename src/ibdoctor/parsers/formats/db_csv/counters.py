@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ibdoctor.domain.counters import BROKEN, COUNTERS, WIDE
 from ibdoctor.parsers import values
 from ibdoctor.parsers.formats.db_csv.table import Table
+from ibdoctor.parsers.lanes import lane_record
+from ibdoctor.parsers.records import Address, LaneRecord
 
 if TYPE_CHECKING:
     import pandas
 
 _KEYS = ["nodeguid", "portnum"]
-_SERIES = {(name + wide).lower(): name + wide for name in COUNTERS for wide in ("", WIDE)}
+SERIES = {(name + wide).lower(): name + wide for name in COUNTERS for wide in ("", WIDE)}
+_LANE = re.compile(r"(errordetectioncounter|fec\w+)lane\[(\d\d?)\]")
 _UNAVAILABLE = 2**64 - 2
 
 
@@ -21,10 +25,10 @@ def read_counters(table: Table) -> tuple[int, pandas.DataFrame | None]:
     """How many rows there are, and those of real ports that have a count, as `CounterTable` wants them."""
     import pandas
 
-    if not set(_KEYS) <= set(table.columns) or _SERIES.keys().isdisjoint(table.columns):
+    if not set(_KEYS) <= set(table.columns) or SERIES.keys().isdisjoint(table.columns):
         return 0, None
     rows, parts = 0, []
-    for cells in table.frames([*_KEYS, *_SERIES]):
+    for cells in table.frames([*_KEYS, *SERIES, *filter(_LANE.fullmatch, table.columns)]):
         rows += len(cells)
         counted = cells.drop(columns=_KEYS).to_numpy() != "0"
         if len(cells := cells[counted.any(axis=1)]):
@@ -37,9 +41,21 @@ def read_counters(table: Table) -> tuple[int, pandas.DataFrame | None]:
         _converted(cells.pop("nodeguid"), values.guid),
         _converted(cells.pop("portnum"), values.port_number),
     )
-    frame = pandas.DataFrame({_SERIES[name]: _converted(cells[name], _count) for name in cells.columns})
+    frame = pandas.DataFrame(
+        {SERIES.get(name, name): _converted(cells[name], _count) for name in cells.columns}
+    )
     frame.index = pandas.MultiIndex.from_arrays([guids, numbers, cells.index])
     return rows, _without_broken(frame[(numbers > 0).to_numpy()])
+
+
+def read_lanes(frame: pandas.DataFrame) -> Iterator[LaneRecord]:
+    """From the columns that --pm_per_lane adds."""
+    columns = [found for name in frame.columns if (found := _LANE.fullmatch(name))]
+    table = frame[[found[0] for found in columns]]
+    table = table[table.any(axis="columns")]
+    for (guid, number, line), row in zip(table.index, table.to_numpy().tolist(), strict=True):
+        counts = ((found[1], int(found[2]), value) for found, value in zip(columns, row, strict=True))
+        yield lane_record(Address(number, guid), line, counts)
 
 
 def _count(cell: str) -> int:

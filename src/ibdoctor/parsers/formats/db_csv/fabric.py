@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.rates import LANES_BY_CODE, PHYS_BY_CODE, STATE_BY_CODE, Rate, Speed
+from ibdoctor.domain.routing import limits_by_code
 from ibdoctor.parsers import values
 from ibdoctor.parsers.formats.db_csv.table import Table
 from ibdoctor.parsers.records import Ability, Address, Links, NodeRecord, PortRow, Scope, Status
@@ -19,6 +20,10 @@ _STATUS = [
     "linkwidthen",
     "linkspeeden",
     "fecactv",
+    "nmtu",
+    "mtucap",
+    "opvls",
+    "vlcap",
 ]
 
 
@@ -141,4 +146,5 @@ def _status(*cells: str) -> Status:
         None,
         enabled if all(enabled) else None,
         values.integer(cells[6]),
+        limits=limits_by_code(*(values.integer(cell) or 0 for cell in cells[7:])),
     )

@@ -30,6 +30,10 @@ class Table:
     def line(self) -> int:
         return self._lines.number
 
+    @property
+    def is_whole(self) -> bool:
+        return not self._lines.is_damaged
+
     def select(self, *names: str) -> Iterator[tuple[str, ...]]:
         """The named cells of each row; empty where this version has no such column."""
         width = len(self.columns)

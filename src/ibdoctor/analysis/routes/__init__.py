@@ -1,0 +1,1 @@
+"""What the forwarding tables do with traffic. Tables are arrays, and all work is per destination."""

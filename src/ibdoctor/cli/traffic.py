@@ -1,0 +1,84 @@
+"""path and triage."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibdoctor.cli import options
+from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.cli.reporting import Reporting
+from ibdoctor.describe.path import make_path
+from ibdoctor.domain.names import expand_hosts
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.pipeline import examine, read_settings
+from ibdoctor.report import path as path_report
+from ibdoctor.sources.slurm import find_job
+
+_END = "A host or an adapter, by name, GUID or LID."
+
+
+def path(
+    one: Annotated[str, typer.Argument(metavar="A", help=_END)],
+    other: Annotated[str, typer.Argument(metavar="B", help=_END)],
+    paths: options.Paths,
+    format: options.PlainFormat = options.Plain.TERMINAL,
+    config: options.ConfigFile = None,
+    baseline: options.Baseline = None,
+    plan: options.PlanFile = None,
+    node_name_map: options.NameMap = None,
+) -> None:
+    with Spinner() as progress:
+        report = make_path(
+            one, other, examine(paths, read_settings(config, node_name_map, plan, baseline), progress)
+        )
+    with printing():
+        if format is options.Plain.JSON:
+            sys.stdout.write(path_report.render_json(report))
+        else:
+            path_report.screen_of(report).show()
+    if report.reachable is False or any(entry.needs_work for entry in report.findings):
+        raise typer.Exit(Exit.FINDINGS)
+    raise typer.Exit(Exit.INCOMPLETE if report.problems or report.reachable is None else Exit.OK)
+
+
+def triage(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NODESET] PATH...", help="The hosts, as node[001-064], then a capture or dumps."
+        ),
+    ] = None,
+    job: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="Take the hosts and the time from Slurm. With no PATH, scan the fabric now."
+        ),
+    ] = None,
+    *,
+    reporting: Reporting,
+) -> None:
+    words = words or []
+    if not job and len(words) < 2:
+        raise IbdoctorError(
+            "give a node set and a capture, as in `triage 'node[001-064]' capture/`, or --job ID"
+        )
+    if not job and Path(words[0]).exists() and not Path(words[0]).is_dir():
+        raise IbdoctorError(f"{words[0]} is a file: give the hosts first, as a node set")
+    found = find_job(job) if job else None
+    hosts, paths = found.hosts if found else expand_hosts(words.pop(0)), list(map(Path, words))
+    settings = reporting.prepare(paths)._replace(period=found.period if found else None)
+    if paths:
+        reporting.finish(paths, settings, hosts, job)
+    from ibdoctor.cli.scanning import collect
+    from ibdoctor.scan import Request
+
+    hours = (datetime.now() - settings.period.start).total_seconds() / 3600 if settings.period else 0
+    spinner = Spinner()
+    folder = collect(Request(routes=spinner.say, log_hours=hours), settings, None, spinner)
+    try:
+        reporting.finish([folder], settings, hosts, job)
+    finally:
+        say(f"the capture is in {folder}")

@@ -1,0 +1,189 @@
+"""The way between two hosts or adapters, in both directions."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ibdoctor.analysis import partitions
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.lookup import find
+from ibdoctor.analysis.routes.results import Fate, Way
+from ibdoctor.describe.entries import Entries, end_of
+from ibdoctor.describe.site import Site
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.diagnose.focus import Scope, narrowed, scope_of, union
+from ibdoctor.domain.counters import DOWNED, PHYSICAL
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.names import natural
+from ibdoctor.domain.phrases import cable, listing
+from ibdoctor.domain.routing import key_text
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.model.devices import Port
+from ibdoctor.rules.kit.needs import NO_TOPOLOGY
+from ibdoctor.view.device import PathReport
+from ibdoctor.view.traffic import Connection, Hop, Route
+
+MOST_PAIRS, MOST_WAYS = 32, 8
+_SEARCHED = 1000  # shortest paths, for those with a finding
+
+
+def make_path(one: str, other: str, diagnosis: Diagnosis) -> PathReport:
+    if not any(case.fabric.has_topology for case in diagnosis.cases):
+        raise IbdoctorError(str(NO_TOPOLOGY))
+    starts, ends = (_ports(name, diagnosis.cases) for name in (one, other))
+    if starts.keys() == ends.keys() and starts:
+        raise IbdoctorError(f'"{one}" and "{other}" are the same: give two hosts, or two adapters of one')
+    pairs = _pairs(starts, ends)
+    scopes = [scope_of([start, end], starts[start]) for start, end in pairs]
+    diagnosis = narrowed(diagnosis, union(scopes) if pairs else Scope(frozenset([*starts, *ends])))
+    at: dict[Port, list[str]] = {}
+    for finding in (
+        own for own in diagnosis.findings if own.severity != "info" and own not in diagnosis.waived
+    ):
+        for port in _ports_of(finding):
+            at.setdefault(port, []).append(finding.id)
+    connections = [_Describer(starts[start], at).connection(start, end) for start, end in pairs]
+    return PathReport(
+        cable(one, other),
+        sorted(connections, key=lambda own: {False: 0, None: 1, True: 2}[own.reachable]),
+        _why_none(one if not starts else other if not ends else None) if not pairs else "",
+        [*map(Entries(diagnosis).entry, diagnosis.findings)],
+        diagnosis.problems,
+    )
+
+
+def _ports(name: str, cases: Sequence[Case]) -> dict[Port, Case]:
+    _, nodes = find(name, cases)
+    if any(node.is_switch for node in nodes):
+        raise IbdoctorError(f'"{name}" is a switch: give two hosts or adapters')
+    if len({node.host.key if node.host else node for node in nodes}) > 1:
+        raise IbdoctorError(f'"{name}" fits several devices ({listing(nodes)}): give one, or its GUID')
+    ordered = sorted(nodes, key=lambda node: natural(node.title))
+    return {
+        port: nodes[node]
+        for node in ordered
+        for port in node.ports.values()
+        if not port.ethernet and len(port.ends) > 1
+    }
+
+
+def _pairs(starts: Mapping[Port, Case], ends: Mapping[Port, Case]) -> list[tuple[Port, Port]]:
+    """Rail with rail, as collectives pair them; without the same device names, each with each."""
+    joined = [
+        (start, end)
+        for start in starts
+        for end in ends
+        if start is not end
+        and starts[start] is ends[end]
+        and start.peer
+        and end.peer
+        and start.subnet == end.subnet
+        if not (start.is_plane and start.number != end.number)
+    ]
+    rails = [(a, b) for a, b in joined if a.node.device == b.node.device and a.number == b.number]
+    return (rails or joined)[:MOST_PAIRS]
+
+
+def _why_none(unlinked: str | None) -> Text:
+    return (
+        msg("{name} has no link", name=unlinked)
+        if unlinked
+        else msg("no cables join the two: one has lost its link, or they are on separate subnets")
+    )
+
+
+def _ports_of(finding: Candidate) -> set[Port]:
+    faults = (own.fault for own in (finding, *finding.symptoms))
+    return {port for fault in faults for port in fault.reach or (e for own in fault.ports for e in own.ends)}
+
+
+class _Describer:
+    def __init__(self, case: Case, findings: Mapping[Port, list[str]]) -> None:
+        self._case, self._site, self._findings = case, Site(case), findings
+
+    def connection(self, start: Port, end: Port) -> Connection:
+        case, remarks = self._case, list[Text]()
+        there, back, others = case.ways.routed(start, end), case.ways.routed(end, start), list[Way]()
+        is_routed = bool(there and back)
+        if not there or not back:
+            found = case.ways.shortest(start, end, _SEARCHED, self._findings)
+            found.sort(key=lambda way: -sum(p in self._findings for port in way.ports for p in port.ends))
+            there, *others = found or [Way([start], Fate.DEAD_PORT)]
+            back = Way(
+                [port.peer for port in reversed(there.ports) if port.peer] if found else [end], there.fate
+            )
+            remarks += (
+                [_unrouted(len(found), bool(case.fabric.routing.tables))]
+                if found and len(there.ports) > 1
+                else []
+            )
+        elif case.is_adaptive:
+            remarks.append(
+                msg("Adaptive routing is on: these are the static routes, and packets may take others")
+            )
+        fates = {there.fate, back.fate}
+        shared = self._partitions(start, end)
+        is_cut = bool(fates - {Fate.ARRIVES, Fate.UNKNOWN}) or shared == []
+        routes = [self._route(way) for way in (there, back, *others[: MOST_WAYS - 1])]
+        hops = [hop for route in routes[:2] for hop in route.hops]
+        mtus = [hop.mtu for hop in hops]
+        return Connection(
+            end_of(start, self._site),
+            end_of(end, self._site),
+            cable(start, end),
+            False if is_cut else None if Fate.UNKNOWN in fates else True,
+            is_routed,
+            routes[0],
+            routes[1],
+            routes[2:],
+            min((hop for hop in hops if hop.gbps), key=lambda hop: hop.gbps or 0, default=None),
+            min(filter(None, mtus)) if all(mtus) else None,
+            shared,
+            remarks,
+        )
+
+    def _partitions(self, one: Port, other: Port) -> list[str] | None:
+        keys = self._case.fabric.routing.keys
+        if one not in keys or other not in keys:
+            return None
+        return list(map(key_text, partitions.shared(keys[one][0], keys[other][0])))
+
+    def _route(self, way: Way) -> Route:
+        last = way.ports[-1]
+        here = last.peer.node if last.peer else last.node
+        endings = {
+            Fate.UNKNOWN: msg("the table of {switch} was not read for it", switch=here),
+            Fate.NO_ENTRY: msg("{switch} has no route", switch=here),
+            Fate.LOOP: msg("it is back at {switch}: a forwarding loop", switch=here),
+            Fate.DEAD_PORT: msg("it ends here: no Active link leads on to the other adapter"),
+        }
+        return Route([self._hop(port) for port in way.ports], way.fate.value, endings.get(way.fate, ""))
+
+    def _hop(self, port: Port) -> Hop:
+        ends = port.ends if port.peer else (port,)
+        errors = sum((Counter(self._case.fabric.lifetime(end)) for end in ends), Counter[str]())
+        return Hop(
+            end_of(port, self._site),
+            end_of(port.peer, self._site) if port.peer else None,
+            cable(port, port.peer) if port.peer else port.called,
+            str(port.rate) if port.rate else None,
+            port.gbps or None,
+            min((end.limits.mtu for end in ends if end.limits), default=None),
+            [(name, errors[name]) for name in (*PHYSICAL, DOWNED) if errors[name]],
+            self._findings.get(port, []),
+        )
+
+
+def _unrouted(count: int, has_tables: bool) -> Text:
+    why = (
+        msg("The tables do not cover these two")
+        if has_tables
+        else msg("There are no forwarding tables (scan --routes)")
+    )
+    if count == 1:
+        return msg("{why}, so this is the shortest path, which the routes may not take", why=why)
+    return msg(
+        "{why}, so this is one of {n} shortest paths; traffic may take any",
+        why=why,
+        n=f"{count:,}" + "+" * (count == _SEARCHED),
+    )

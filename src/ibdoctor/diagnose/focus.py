@@ -1,0 +1,121 @@
+"""Which findings bear on some traffic, and which hosts they make unfit for jobs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.domain.devices import Kind
+from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
+from ibdoctor.rules.kit.fault import RANK
+from ibdoctor.rules.kit.traits import Trait
+
+_HARMS_ITS_HOSTS = Trait.DRAINS_HOST | Trait.SPOILS_JOBS | Trait.REMOVES_LINK
+
+
+class Scope(NamedTuple):
+    """What some traffic touches."""
+
+    places: frozenset[Subject] = frozenset()
+    exits: frozenset[Port] = frozenset()  # the adapters' ports, and the trunks that it leaves a switch by
+    crossed: frozenset[Node] = frozenset()  # those switches
+    stops: frozenset[Node] = frozenset()  # those whose tables cut some of it
+    is_exact: bool = True
+
+    def meets(self, own: Candidate) -> bool:
+        fault = own.fault
+        if own.has(Trait.WHOLE_FABRIC) or (not fault.ends and own.severity == "critical"):
+            return True
+        if own.has(Trait.HARMLESS_TODAY):
+            return False
+        if own.has(Trait.BREAKS_ROUTES):
+            return not self.stops.isdisjoint(fault.ends)
+        if fault.reach:
+            return not self.exits.isdisjoint(fault.reach)
+        if own.has(Trait.BETWEEN_SWITCHES):
+            return not self.crossed.isdisjoint(fault.ends)
+        # Beside ports, a switch only says where they are.
+        ends = [end for end in fault.ends if not (fault.ports and isinstance(end, Node) and end.is_switch)]
+        return any(end in self.places or host_of(end) in self.places for end in ends)
+
+
+def union(scopes: Sequence[Scope]) -> Scope:
+    return Scope(
+        frozenset(place for own in scopes for place in own.places),
+        frozenset(port for own in scopes for port in own.exits),
+        frozenset(switch for own in scopes for switch in own.crossed),
+        frozenset(switch for own in scopes for switch in own.stops),
+        all(own.is_exact for own in scopes),
+    )
+
+
+def scope_of(adapters: Collection[Port], case: Case) -> Scope:
+    """Of the traffic among these adapters' ports."""
+    traffic = case.ways.among(adapters)
+    ports = [end for port in (*adapters, *traffic.trunks) for end in port.ends]
+    places = frozenset[Subject]([*ports, *(port.node for port in ports)])
+    crossed = frozenset(port.node for port in traffic.trunks)
+    return Scope(places, traffic.trunks.union(adapters), crossed, traffic.stops, traffic.is_exact)
+
+
+def with_lost_trunks(scope: Scope, case: Case) -> Scope:
+    """No route takes a cable that is missing, but traffic that leaves its switch has less room."""
+    uplinks = {port for load in case.loads.values() for port in load.uplinks}
+    spines = {switch for own in case.cablings if own.pods for switch in own.tree.tier}
+    lost = (port for port in case.lost_trunks if port in uplinks or port.node not in spines)
+    return scope._replace(places=scope.places | {port for port in lost if port.node in scope.crossed})
+
+
+def narrowed(diagnosis: Diagnosis, scope: Scope) -> Diagnosis:
+    """Of a group, only the members that bear on the scope."""
+    findings: list[Candidate] = []
+    for finding in diagnosis.findings:
+        members = [own for own in finding.symptoms if scope.meets(own)]
+        if finding.is_group and finding not in diagnosis.waived and len(members) < len(finding.symptoms):
+            findings += [own for own in members if own.rule is finding.rule or not _follows(own, members)]
+        elif members or scope.meets(finding):
+            findings.append(finding)
+    findings.sort(key=lambda own: (own in diagnosis.waived, RANK[own.severity]))
+    standing = (
+        own for finding in findings if finding not in diagnosis.waived for own in (finding, *finding.symptoms)
+    )
+    failed = {own.rule.id for own in standing if own.is_alarm}
+    checks = tuple(
+        check._replace(status="passed") if check.status == "failed" and check.rule not in failed else check
+        for check in diagnosis.checks
+    )
+    return diagnosis._replace(findings=findings, checks=checks, acceptance=(), fixed=())
+
+
+def _follows(own: Candidate, members: Sequence[Candidate]) -> bool:
+    ends = set(own.fault.ends)
+    return any(
+        other.precedence < own.precedence and not ends.isdisjoint(other.fault.ends) for other in members
+    )
+
+
+def unfit_hosts(diagnosis: Diagnosis) -> dict[Host, Candidate]:
+    """Each with its worst finding."""
+    found: dict[Host, Candidate] = {}
+    for finding, own in _harmful(diagnosis):
+        for host in own.named_hosts:
+            found.setdefault(host, finding)
+    return found
+
+
+def unfit_without_a_name(diagnosis: Diagnosis) -> list[Node]:
+    """Adapters that do not say which host they are in."""
+    ends = (end for _, own in _harmful(diagnosis) if own.fault.unfit is None for end in own.fault.ends)
+    nodes = dict.fromkeys(end.node if isinstance(end, Port) else end for end in ends)
+    return [node for node in nodes if isinstance(node, Node) and node.kind is Kind.ADAPTER and not node.host]
+
+
+def _harmful(diagnosis: Diagnosis) -> Iterator[tuple[Candidate, Candidate]]:
+    for finding in (own for own in diagnosis.findings if own not in diagnosis.waived):
+        for own in (finding, *finding.symptoms):
+            harms = own.has(_HARMS_ITS_HOSTS) or (own.has(Trait.BAD_LINK) and own.fault.on_cable)
+            # What another fault causes can show on hosts that are sound.
+            is_victim = own is not finding and not finding.is_group and bool(own.fault.causes)
+            if own.is_alarm and (own.fault.unfit is not None or (harms and not is_victim)):
+                yield finding, own

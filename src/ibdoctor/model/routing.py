@@ -1,0 +1,49 @@
+"""How the subnet manager has set the fabric up, and what bandwidth tests made of it."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ibdoctor.domain.message import Text
+from ibdoctor.domain.routing import NO_ROUTE, UNREAD
+from ibdoctor.model.devices import Host, Node, Port, Where
+from ibdoctor.parsers.route_records import ForwardingTable, PartitionFile
+
+
+class Table(NamedTuple):
+    record: ForwardingTable
+    file: str
+    exits: bytes  # the record's, less what other evidence puts in doubt
+
+    def where(self, lid: int) -> Where:
+        """The LID's row, or the table's heading if it has none."""
+        own = self.record
+        if own.listed and lid in own.listed:
+            return Where(self.file, own.first_row + own.listed.index(lid))
+        if lid >= len(own.exits) or own.exits[lid] >= UNREAD:
+            return Where(self.file, own.line)
+        rows_before = lid - own.exits.count(NO_ROUTE, 0, lid) - own.exits.count(UNREAD, 0, lid)
+        return Where(self.file, own.first_row + rows_before)
+
+
+class PairResult(NamedTuple):
+    ports: tuple[Port, Port]
+    gbps: float
+    where: Where
+
+
+class GroupResult(NamedTuple):
+    ranks: Mapping[Host, int]
+    gbps: float
+    uses_every_rail: bool
+    where: Where
+
+
+class Routing(NamedTuple):
+    tables: Mapping[Node, Table] = MappingProxyType({})
+    adaptive: Where | None = None  # what shows that adaptive routing is on
+    service_levels: Mapping[tuple[int, int], int] = MappingProxyType({})  # by source and target LID
+    keys: Mapping[Port, tuple[frozenset[int], Where]] = MappingProxyType({})  # of adapters' ports
+    partition_files: tuple[tuple[PartitionFile, str], ...] = ()
+    tests: tuple[PairResult | GroupResult, ...] = ()
+    unfit_tests: tuple[Text, ...] = ()  # why each says nothing

@@ -1,0 +1,89 @@
+"""dump_fts and ibroute, with or without -n and -a, and OpenSM's opensm-lfts.dump.
+
+Unicast lids [0x0-0x16] of switch Lid 3 guid 0x0002c90300000010 (spine01):
+0x0001 001 : (Channel Adapter portguid 0x0002c90300000061: 'node001 mlx5_0')
+21 valid lids dumped
+"""
+
+import re
+from collections.abc import Iterator
+
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.routing import BLOCK, TOP_LID, UNREAD
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.lines import Lines
+from ibdoctor.parsers.records import Record
+from ibdoctor.parsers.route_records import ForwardingTable, LidOwners
+from ibdoctor.parsers.tables import Rows
+
+_SIGNATURE = r"\s*Unicast lids \["
+
+_LID = r"(0x[0-9a-f]{1,4}|\d{1,5})"
+_HEADING = re.compile(rf"{_SIGNATURE}{_LID}-{_LID}\] of switch .*?guid (0x[0-9a-f]{{1,16}}) \(")
+_ROW = r"(0x[0-9a-f]{4})[ \t]+(\d{3})\b"
+_OWNER = re.compile(r"(?m)^\s*0x([0-9a-f]{4})[^\n']*?portguid 0x([0-9a-f]{16})")
+_CLOSING = re.compile(r"\s*(\d{1,5}) (?:valid )?lids dumped")
+_TITLES = re.compile(r"\s*(?:Lid\s+Out\s+Destination|Port\s+Info)")
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    owners: dict[int, int] = {}
+    for line in lines:
+        if heading := _HEADING.match(line):
+            rows = Rows(int(heading[3], 16), lines)
+            text, closing = _read_rows(rows, int(heading[2], 0 if "x" in heading[2] else 10), lines)
+            table = _table(rows, heading, closing)
+            if table.is_whole and not owners:
+                owners = {int(lid, 16): int(guid, 16) for lid, guid in _OWNER.findall(text)}
+            yield table
+        elif re.match(rf"{_SIGNATURE}|\s*0x[0-9a-f]{{4}}\s", line):
+            lines.broken(line)
+        elif lines.ends_dump(line):
+            break
+    if owners:
+        yield LidOwners(owners)
+
+
+def _read_rows(rows: Rows, top: int, lines: Lines) -> tuple[str, int | None]:
+    """Their text, if it names the LIDs' owners, and the number on the closing line."""
+    texts = [rows.take(_ROW)]
+    for line in lines:
+        if closing := _CLOSING.match(line):
+            return "".join(text for text in texts if "portguid" in text), int(closing[1])
+        if "ibroute: iberror" in line and rows.lids == list(range(1, top + 1)):  # it failed, and lost nothing
+            return "", top
+        if re.match(_SIGNATURE, line):
+            lines.put_back()
+            break
+        if not _TITLES.match(line) and lines.ends_dump(line):
+            break
+        texts.append(rows.take(_ROW))
+    return "", None
+
+
+def _table(rows: Rows, heading: re.Match[str], closing: int | None) -> ForwardingTable:
+    is_intended = "x" not in heading[2]
+    first, top = (min(int(lid, 10 if is_intended else 16), TOP_LID) for lid in heading.group(1, 2))
+    rows.check_order()
+    if closing is None:
+        rows.damaged(msg("it has no closing line"))
+    elif not is_intended and closing != len(rows.lids):  # OpenSM prints its top LID there
+        rows.damaged(msg("it has {n:,} rows of {all:,}", n=len(rows.lids), all=closing))
+    # The tools never ask for a block that holds the top LID alone.
+    is_short = not is_intended and top and not top % BLOCK and top not in rows.lids[-1:]
+    table = rows.table(range(first, top + (not is_short)))
+    exits = bytearray(table.exits.ljust(top + 1, bytes([UNREAD])))
+    # Where the first block gets no answer they print zeros, for LID 0 too, and for each next that gets none.
+    for start in range(0, len(exits), BLOCK):
+        block = exits[start : start + BLOCK]
+        if any(block) or len(block) < 2:
+            break
+        exits[start : start + BLOCK] = bytes([UNREAD]) * len(block)
+        rows.damaged(msg("the switch did not answer, so its rows all say port 0"))
+    is_bounded = rows.is_whole and not first
+    return table._replace(
+        exits=bytes(exits), is_whole=rows.is_whole, is_bounded=is_bounded, is_intended=is_intended
+    )
+
+
+FORMAT = Format("ibroute", _SIGNATURE, parse, {ForwardingTable: 30})

@@ -1,0 +1,123 @@
+"""What is kept of forwarding tables, partitions, MTUs and bandwidth tests."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ibdoctor.domain.message import Message
+from ibdoctor.domain.names import Guid
+from ibdoctor.domain.routing import Limits
+
+
+class ForwardingTable(NamedTuple):
+    switch_guid: Guid
+    line: int
+    exits: bytes  # the port for each LID from 0, `NO_ROUTE` or `UNREAD`
+    first_row: int  # its line
+    listed: range | None = None  # the rows' LIDs, if they leave none out
+    is_whole: bool = True
+    is_bounded: bool = False  # its heading gives the top LID, and the switch drops any above
+    is_intended: bool = False  # as the subnet manager meant it, and not as the switch has it
+
+
+class LidOwners(NamedTuple):
+    """Whose LIDs they were when the tables were read."""
+
+    port_guids: Mapping[int, Guid]
+
+
+class UnreadBlock(NamedTuple):
+    """A switch did not answer for these 64 LIDs, and the tool printed other rows in their place."""
+
+    switch_guid: Guid | None
+    block: int
+
+
+class Adaptive(NamedTuple):
+    """This switch may choose another port than its table's."""
+
+    switch_guid: Guid
+    line: int
+
+
+class ServiceLevel(NamedTuple):
+    source_lid: int
+    target_lid: int
+    level: int
+
+
+class Target(NamedTuple):
+    """How a query names a port."""
+
+    lid: int | None = None
+    port_guid: Guid | None = None
+    route: tuple[int, ...] = ()
+    number: int | None = None
+
+
+class PortLimits(NamedTuple):
+    at: Target
+    line: int
+    limits: Limits
+
+
+class KeyTable(NamedTuple):
+    at: Target
+    line: int
+    keys: frozenset[int]  # each with its membership bit
+
+
+class Everyone(Enum):
+    ADAPTERS = auto()
+    MANAGER = auto()
+
+
+class Member(NamedTuple):
+    who: Guid | Everyone
+    is_full: bool
+    line: int
+
+
+class Partition(NamedTuple):
+    name: str
+    key: int | None  # None where the subnet manager chooses one
+    line: int
+    members: tuple[Member, ...]
+    ignored: tuple[str, ...] = ()  # flags that OpenSM does not know
+
+
+class PartitionFile(NamedTuple):
+    partitions: Sequence[Partition]
+    mistake: tuple[int, Message] | None = None  # the first that makes OpenSM discard the file, with its line
+
+
+class PairTest(NamedTuple):
+    """One direction's share, where a test ran both ways."""
+
+    local_lid: int
+    remote_lid: int
+    line: int
+    gbps: float
+
+
+class GroupTest(NamedTuple):
+    """A collective's bus bandwidth at its largest size."""
+
+    ranks: Mapping[str, int]  # how many on each host
+    line: int
+    gbps: float
+    uses_every_rail: bool
+
+
+class UnfitTest(NamedTuple):
+    """A bandwidth test that says nothing of the fabric."""
+
+    line: int
+    why: Message
+
+
+RouteRecord = (
+    (ForwardingTable | LidOwners | Adaptive | ServiceLevel)
+    | (PortLimits | KeyTable | PartitionFile)
+    | (PairTest | GroupTest | UnfitTest)
+)

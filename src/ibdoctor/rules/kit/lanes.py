@@ -1,0 +1,58 @@
+"""What a faulty link's errors per lane add. They raise nothing: sound lanes differ a hundredfold."""
+
+from ibdoctor.domain.message import joined, msg
+from ibdoctor.domain.phrases import clauses
+from ibdoctor.model.devices import Port
+from ibdoctor.rules.kit.fault import Fault
+
+_ALONE = 10  # times the errors of the other lanes together
+
+
+def with_lanes(fault: Fault) -> Fault:
+    read = [(end, *end.lanes) for end in fault.ports if end.lanes and not end.on_backplane]
+    if not read or not fault.on_cable:
+        return fault
+    # Errors are counted where they arrive, so the end that the fault cites is the one that shows its lanes.
+    port, record, where = max(
+        read, key=lambda own: (_is_cited(own[0], fault), sum(own[1].lost), sum(own[1].raw))
+    )
+    counted = record.lost if sum(record.lost) >= _ALONE else record.raw
+    width = port.rate.lanes if port.rate else len(counted)
+    lanes = [*counted, *[0] * width][:width]
+    if width < 2 or not any(lanes) or not (_is_cited(port, fault) or record.lost):
+        return fault
+    worst = max(lanes)
+    figures = joined(f"{own:,.0f}" if own >= 1 or not own else f"{own:.0e}" for own in lanes)
+    if worst >= _ALONE * (sum(lanes) - worst):
+        seen = msg(
+            "lane {n} of {port} has nearly all the errors ({lanes})",
+            n=lanes.index(worst),
+            port=port,
+            lanes=figures,
+        )
+        steps = [
+            msg(
+                "One bad lane points at a fibre or a connector: inspect and clean both ends before replacing "
+                "anything"
+            )
+        ]
+    elif _ALONE * min(lanes) >= worst:
+        seen = msg(
+            "all lanes of {port} have errors ({lanes}), which points at the cable or the port",
+            port=port,
+            lanes=figures,
+        )
+        steps = []
+    else:
+        seen, steps = msg("errors on each lane of {port}: {lanes}", port=port, lanes=figures), []
+    return fault._replace(
+        observed=clauses(fault.observed, seen),
+        evidence=[*fault.evidence, where],
+        actions=[*steps, *fault.actions],
+        own_steps=steps,
+    )
+
+
+def _is_cited(port: Port, fault: Fault) -> bool:
+    own = [port.ber and port.ber[1], port.counters and port.counters.where, *(w.where for w in port.windows)]
+    return any(where in own for where in fault.evidence)

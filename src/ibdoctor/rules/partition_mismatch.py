@@ -1,0 +1,216 @@
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ibdoctor.analysis import partitions
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.partitions import Keys, LeftOut
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.domain.names import guid_text
+from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.routing import DEFAULT_KEY, FULL_MEMBER, key_text
+from ibdoctor.model.devices import Port, Where
+from ibdoctor.parsers.log_records import Cause as Logged
+from ibdoctor.parsers.route_records import Member, Partition
+from ibdoctor.rules.kit import routing
+from ibdoctor.rules.kit.fault import Crowd, Fault
+from ibdoctor.rules.kit.keys import Cause, Only
+from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
+from ibdoctor.rules.kit.traits import Trait
+from ibdoctor.view.rule import Area, Description
+
+_RELOAD = msg("Have OpenSM read it again: `pkill -HUP opensm` on its host")
+_ALL_IN_DEFAULT = frozenset([DEFAULT_KEY | FULL_MEMBER])
+
+Listed = tuple[Partition, Member, Where]
+
+
+def judge(case: Case) -> Verdict:
+    fabric, read = case.fabric, case.fabric.routing.keys
+    ports, files = partitions.adapter_ports(fabric), fabric.routing.partition_files
+    total = max(1, len(ports))
+    if discarded := _discarded(case):
+        return Judged([discarded], total, total)
+    if not read and not files:
+        return Skipped(routing.NO_SETTINGS)
+    listed = [
+        (own, member, Where(name, member.line))
+        for file, name in files
+        for own in file.partitions
+        for member in own.members
+    ]
+    meant = partitions.by_file([own for file, _ in files for own in file.partitions], fabric) if files else {}
+    # A port that is not Active has not been given its keys.
+    waiting = {end for port in case.states.waiting for end in port.ends}
+    keys = {port: read[port][0] for port in ports if port in read and port not in waiting} or meant
+    faults = {fault.ends[0]: fault for fault in _by_node_guid(listed, meant, case)}
+    managers = {sm.port_guid for sm in fabric.sms}
+    for own in [*_not_applied(keys, meant), *partitions.left_out(keys)]:
+        # The manager's host often serves every tenant and belongs to none.
+        if not (own.is_one_of and own.port.guid in managers):
+            faults.setdefault(own.port, _left_out(own, keys, meant, case))
+    found = [*faults.values(), *_all_limited(keys if len(keys) == len(ports) else {}, listed, case)]
+    note = None if read else msg("by partitions.conf alone, not by what the ports hold")
+    return Judged(found, len(keys) or 1, total, note)
+
+
+def _discarded(case: Case) -> Fault | None:
+    routed, timeline = case.fabric.routing, case.fabric.timeline
+    mistakes = [
+        (Where(name, own.mistake[0]), own.mistake[1]) for own, name in routed.partition_files if own.mistake
+    ]
+    reasons: list[tuple[Where, Text]] = [
+        (where, msg("line {line} of {file}: {why}", line=where.line, file=where.file, why=why))
+        for where, why in mistakes
+    ]
+    is_in_force = all(keys == _ALL_IN_DEFAULT for keys, _ in routed.keys.values())
+    for error in timeline.errors if timeline and is_in_force else ():
+        if error.record.cause is Logged.PARTITIONS and timeline and timeline.is_of_last_sweep(error):
+            reasons.append((error.where, error.record.text))
+    if not reasons:
+        return None
+    has_happened = len(reasons) > len(mistakes) or (is_in_force and bool(routed.keys))
+    return Fault(
+        "critical",
+        msg(
+            "OpenSM has discarded partitions.conf, so every port is a full member of the default partition "
+            "alone"
+        )
+        if has_happened
+        else msg("OpenSM will discard partitions.conf, and leave every port in the default partition alone"),
+        [],
+        reasons[0][1],
+        msg("a file that OpenSM can read: one mistake voids all of it"),
+        [where for where, _ in reasons],
+        [msg("Correct that line"), _RELOAD],
+        key=Only("discarded"),
+    )
+
+
+def _not_applied(keys: Keys, meant: Keys) -> Iterator[LeftOut]:
+    for port in keys.keys() & meant.keys():
+        if lacks := partitions.partitions_of(meant[port]) - partitions.partitions_of(keys[port]):
+            yield LeftOut(port, sorted(lacks), 0)
+
+
+def _keys_text(keys: Sequence[int]) -> Text:
+    return listing(map(key_text, keys))
+
+
+def _holds(keys: frozenset[int]) -> Message:
+    words = (
+        msg("{key} (full)", key=key_text(key))
+        if key & FULL_MEMBER
+        else msg("{key} (limited)", key=key_text(key))
+        for key in sorted(keys, key=key_text)
+    )
+    return msg("it has {keys}", keys=listing(words) or msg("no key"))
+
+
+def _left_out(own: LeftOut, keys: Keys, meant: Keys, case: Case) -> Fault:
+    port, wanted, read = own.port, _keys_text(own.keys), case.fabric.routing.keys
+    is_listed = set(own.keys) <= partitions.partitions_of(meant.get(port, ()))
+    guid = guid_text(port.guid) if port.guid else msg("its port GUID")
+    add = msg("If it belongs there, add {guid} to {keys} in partitions.conf", guid=guid, keys=wanted)
+    if own.is_one_of:
+        title = msg("{port} is in no partition but the default, unlike its peers", port=port)
+        expected = msg(
+            "a partition, as {peers} have; the nearest by name is in {keys}",
+            peers=phrases.ports(own.peers),
+            keys=wanted,
+        )
+    else:
+        title = msg("{port} is left out of partition {keys}", port=port, keys=wanted)
+        expected = (
+            msg("{keys}, as partitions.conf says", keys=wanted)
+            if is_listed
+            else msg("{keys}, as on {peers} like it", keys=wanted, peers=phrases.ports(own.peers))
+        )
+    files = [Where(name, 1) for _, name in case.fabric.routing.partition_files]
+    return Fault(
+        "warning",
+        title,
+        [port],
+        _holds(keys[port]),
+        expected,
+        [read[port][1]] if port in read else files,
+        [msg("Check that this is the file that OpenSM uses") if is_listed else add, _RELOAD],
+        crowd=Crowd("left out", msg("ports are left out of their partitions")),
+    )
+
+
+def _by_node_guid(listed: Sequence[Listed], meant: Keys, case: Case) -> Iterator[Fault]:
+    for partition, (who, *_), where in listed:
+        node = case.fabric.by_guid.get(who) if isinstance(who, int) else None
+        ports = [port for port in node.ports.values() if port in meant and port.guid] if node else []
+        if not ports or any(port.guid == who for port in ports) or not isinstance(who, int):
+            continue
+        if not any(partition.key in partitions.partitions_of(meant[port]) for port in ports):
+            name = key_text(partition.key) if partition.key else partition.name
+            yield Fault(
+                "warning",
+                msg("{port} is left out of partition {keys}", port=ports[0], keys=name),
+                [ports[0]],
+                msg(
+                    "partitions.conf has its node GUID, {guid}, which OpenSM passes over", guid=guid_text(who)
+                ),
+                msg("its port GUID, {guid}", guid=guid_text(ports[0].guid or 0)),
+                [where],
+                [msg("Put the port GUID in its place"), _RELOAD],
+                crowd=Crowd("node guid", msg("ports are listed by their node GUID, and so left out")),
+            )
+
+
+def _all_limited(keys: Keys, listed: Sequence[Listed], case: Case) -> Iterator[Fault]:
+    members: dict[int, list[Port]] = defaultdict(list)
+    for port, own in keys.items():
+        for key in own:
+            members[key].append(port)
+    entries = {own.key: (own, where._replace(line=own.line)) for own, _, where in listed}
+    # Its full member may be a gateway, or a server that is off.
+    served = {own.key for own, member, _ in listed if member.is_full}
+    read = case.fabric.routing.keys
+    for key, ports in sorted(members.items()):
+        if key >= DEFAULT_KEY or key | FULL_MEMBER in members or key in served or len(ports) < 2:
+            continue
+        entry, where = entries.get(key) or (None, read[ports[0]][1])
+        observed = msg("all {ports} in it are limited members", ports=phrases.ports(len(ports)))
+        if entry and entry.ignored:
+            observed = msg(
+                "{members}: OpenSM does not know {flags}", members=observed, flags=listing(entry.ignored)
+            )
+        yield Fault(
+            "warning",
+            msg("No two members of partition {key} can talk: none is a full member", key=key_text(key)),
+            [],
+            observed,
+            msg("at least one full member"),
+            [where],
+            [msg("Give it defmember=full in partitions.conf, or make its servers full members"), _RELOAD],
+            key=Cause("all limited", key_text(key)),
+            reach=ports,
+        )
+
+
+RULE = Rule(
+    "partition-mismatch",
+    Description(
+        Area.ROUTES,
+        msg("A port is left out of its partition, or the partitions do not work"),
+        msg(
+            "A port lacks a P_Key that its peers have or that partitions.conf gives it; a partition has no "
+            "full "
+            "member; or the file has a mistake, for which OpenSM discards all of it. Peers are the same "
+            "device "
+            "on hosts that are named alike. Tenants in separate partitions, and limited members of the "
+            "default "
+            "one, are no fault."
+        ),
+        msg("smpquery pkeys, ibdiagnet's PKEY section or .pkey file, partitions.conf, or opensm.log."),
+        msg("A key that four fifths of its peers have, or all the others of at least four."),
+        msg("Correct partitions.conf, and have OpenSM read it again."),
+        routing.VERIFY,
+    ),
+    judge,
+    traits=Trait.DRAINS_HOST,
+)

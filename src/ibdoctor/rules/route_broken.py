@@ -1,0 +1,169 @@
+from collections.abc import Sequence
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.routes.results import Break, Fate
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Message, Text, joined, msg, plural
+from ibdoctor.domain.phrases import listing
+from ibdoctor.model.devices import Host, Port, Subject
+from ibdoctor.rules.kit import routing
+from ibdoctor.rules.kit.fault import Crowd, Fault
+from ibdoctor.rules.kit.keys import Cause
+from ibdoctor.rules.kit.rule import Events, Judged, Rule, Verdict
+from ibdoctor.rules.kit.traits import Trait
+from ibdoctor.view.rule import Area, Description
+
+
+def judge(case: Case) -> Verdict:
+    faults = [_fault(own, routes.reach.pairs, case) for routes in case.routes for own in routes.reach.breaks]
+    return Judged(faults, *routing.coverage(case), routing.caveats(case))
+
+
+def _fault(broken: Break, all_pairs: int, case: Case) -> Fault:
+    first, tables = broken.switches[0], case.fabric.routing.tables
+    homes = {port.peer.node for port in broken.targets if port.peer}
+    is_unrouted = broken.fate is Fate.NO_ENTRY and len(broken.switches) > 1 and homes <= set(broken.switches)
+    is_unrouted &= 2 * broken.pairs > len(broken.targets) * _adapters(all_pairs)
+    switches = sorted(broken.switches, key=lambda switch: is_unrouted and switch not in homes)
+    sources = [port for port in broken.sources if broken.targets != [port]]
+    steps = [routing.REROUTE, _IF_IT_STAYS]
+    if tables[first].record.is_intended:
+        steps.insert(0, msg("See whether the switches have this too: ibdoctor scan --routes"))
+    ends: list[Subject] = [*switches, *(broken.targets if is_unrouted else ())]
+    return Fault(
+        "critical",
+        plural(
+            "{fault}, which cuts {n:,} pair of adapters",
+            "{fault}, which cuts {n:,} pairs of adapters",
+            broken.pairs,
+            fault=_title(broken, is_unrouted),
+        ),
+        ends,
+        msg(
+            "{what}; traffic from {sources} does not reach {targets}",
+            what=_observed(broken),
+            sources=_named(sources),
+            targets=_named(broken.targets),
+        ),
+        msg("a route for each of the {n:,} pairs", n=all_pairs),
+        [tables[switch].where(broken.lid) for switch in broken.switches if switch in tables],
+        steps,
+        key=Cause("unrouted", min(broken.targets))
+        if is_unrouted
+        else Cause(broken.fate.value, min(broken.switches)),
+        weight=broken.pairs,
+        causes=_causes(broken, case),
+        own_steps=[msg("If routes are still cut once that is mended: {step}", step=routing.REROUTE)],
+        unfit=_to_avoid(broken, all_pairs),
+        crowd=Crowd(broken.fate.value, msg("switches have tables that cut routes")),
+    )
+
+
+_IF_IT_STAYS = msg(
+    "If it stays, read the subnet manager's log for the routing engine's complaint, and check its root list "
+    "or "
+    "its file of routes. The cables need no work"
+)
+
+
+def _adapters(pairs: int) -> int:
+    return int(pairs**0.5) + 1
+
+
+def _named(ports: Sequence[Port]) -> Text:
+    return (
+        listing(ports)
+        if len(ports) < 4
+        else msg("{some} ({all})", some=listing(ports, 2), all=phrases.adapters(len(ports)))
+    )
+
+
+def _title(broken: Break, is_unrouted: bool) -> Message:
+    switches, targets = listing(broken.switches, 2), listing(broken.targets, 2)
+    if is_unrouted:
+        return msg("There is no route to {targets}", targets=targets)
+    if broken.fate is Fate.LOOP:
+        return msg("{switch} sends traffic for {targets} round a loop", switch=switches, targets=targets)
+    if broken.fate is Fate.DEAD_PORT:
+        return msg(
+            "Traffic for {targets} is sent to a dead end at {ports}",
+            targets=targets,
+            ports=listing(broken.ports, 2),
+        )
+    return plural(
+        "{switches} has no route to {targets}",
+        "{switches} have no route to {targets}",
+        len(broken.switches),
+        switches=switches,
+        targets=targets,
+    )
+
+
+def _observed(broken: Break) -> Message:
+    if broken.fate is Fate.NO_ENTRY:
+        return msg(
+            "the table of {switch} has no port for LID {lid}", switch=broken.switches[0], lid=broken.lid
+        )
+    port = broken.ports[0]
+    if broken.fate is Fate.LOOP:
+        end = msg("and then round {cycle}", cycle=joined([*broken.cycle, broken.cycle[0]], " > "))
+    elif not port.number:
+        end = msg("which is the switch itself")
+    elif not port.peer:
+        end = msg("which has no link")
+    elif port.peer.node.is_switch:
+        end = msg("whose link is not Active")
+    else:
+        end = msg("which leads to {adapter}", adapter=port.peer)
+    return msg(
+        "LID {lid} goes to {switch} port {n}, {end}", lid=broken.lid, switch=port.node, n=port.number, end=end
+    )
+
+
+def _causes(broken: Break, case: Case) -> list[Port]:
+    if broken.fate is not Fate.NO_ENTRY:
+        return [port for port in broken.ports if broken.fate is Fate.DEAD_PORT and port in case.lost_trunks]
+    if len(broken.switches) < 2 or case.engine == "file":
+        return []
+    homes = {port.peer.node for port in broken.targets if port.peer}
+    behind = sum(not port.peer.node.is_switch for home in homes for port in home.linked if port.peer)
+    if len(broken.targets) < behind:  # ftree takes a cable between leaves for a host's way up
+        return [port for port in case.odd_trunks if any(end.node in homes for end in port.ends)]
+    # An engine that finds no legal way between two leaves leaves out all that is on them.
+    return [*case.odd_trunks, *(port for port in case.lost_trunks if port.node in {*homes, *broken.switches})]
+
+
+def _to_avoid(broken: Break, all_pairs: int) -> list[Host]:
+    """The smaller side is enough to keep jobs off these routes, if it is at most a quarter of all."""
+    ports = min(broken.targets, broken.sources, key=len)
+    hosts = (port.node.host for port in ports if 4 * len(ports) <= max(4, _adapters(all_pairs)))
+    return list(dict.fromkeys(filter(None, hosts)))
+
+
+RULE = Rule(
+    "route-broken",
+    Description(
+        Area.ROUTES,
+        msg("Some adapters cannot reach others"),
+        msg(
+            "A forwarding table has no row for a LID, names a port that leads nowhere, or sends packets "
+            "round "
+            "a loop. Each cause is one finding, with the pairs that it cuts, counted one way. In a loop, the "
+            "switch nearest to the destination is to blame."
+        ),
+        routing.TABLES,
+        msg(
+            "Any route from one Active adapter to a LID of another. Routes to switches, and rows that no "
+            "such "
+            "route uses, are not judged. A table that is damaged or did not answer makes the run incomplete."
+        ),
+        msg("Have the subnet manager route again; then look at its engine's complaints."),
+        routing.VERIFY,
+    ),
+    judge,
+    needs=[routing.tables],
+    traits=Trait.BREAKS_ROUTES,
+    urgency=35,
+    caused_by=Trait.REMOVES_LINK | Trait.WRONG_CABLE | Trait.UNCONFIGURED,
+    events=Events(r"(?i)dead.?end|unicast|missing paths"),
+)
