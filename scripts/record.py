@@ -16,6 +16,8 @@ def keep(capture, target):
     manifest = json.loads((capture / "manifest.json").read_text())
     manifest["host"] = "node001"  # not the machine that ran the simulator
     manifest["notes"] = ["this fabric is simulated: the real tools and OpenSM read it under ibsim"]
+    for command in manifest["commands"]:
+        command["arguments"] = [word.rpartition("/")[2] for word in command["arguments"]]
     (capture / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
     for path in capture.glob("vendstat.*"):  # ibsim has no answer to it
         path.unlink()

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ibdoctor.domain.message import Message
+from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.names import Guid
 from ibdoctor.domain.routing import Limits
+
+SEVERAL_TABLES = msg("has several forwarding tables for one switch (PLFT), which ibdoctor cannot follow")
 
 
 class ForwardingTable(NamedTuple):

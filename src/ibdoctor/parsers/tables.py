@@ -1,63 +1,80 @@
 """The rows of a forwarding table, which three formats print in their own ways. A fabric has millions."""
 
 import re
-from bisect import bisect_left
-from functools import cache
-from operator import lt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.names import Guid, guid_text
-from ibdoctor.domain.routing import NO_ROUTE, UNREAD
+from ibdoctor.domain.routing import NO_ROUTE, TOP_LID, UNREAD
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.route_records import ForwardingTable
 
-SEVERAL_TABLES = msg("has several forwarding tables for one switch (PLFT), which ibdoctor cannot follow")
+_NO_ROW = re.compile(r"\n(?!0x)(?![ \t]*(?:0x|\d+[ \t]+\d))")
+_DIGITS = bytes("0123456789abcdef".find(chr(code)) % 256 for code in range(256))
+_WIDTH = len("0x0001 001 ")
 
 
-class _Numbers(dict[str, int]):
-    def __missing__(self, text: str) -> int:
-        number = NO_ROUTE if text == "UNREACHABLE" else int(text, 16 if "x" in text else 10)
-        return self.setdefault(text, number)
+def _as_dump_fts_prints(text: str) -> NDArray[Any] | None:
+    """`0x0001 001 ` at the start of every line. Reading these by column is ten times as fast as a pattern."""
+    codes = np.frombuffer(f"\n{text}{' ' * _WIDTH}".encode(), np.uint8)
+    starts = np.flatnonzero(codes == ord("\n"))[:-1] + 1
+    cells = np.lib.stride_tricks.sliding_window_view(codes, _WIDTH)[starts].T.copy()
+    digits = np.frombuffer(cells.tobytes().translate(_DIGITS), np.uint8).reshape(cells.shape)
+    if (
+        (cells[1] != ord("x")).any()
+        or cells[[6, 10]].max() > ord(" ")
+        or digits[2:6].max() > 15
+        or digits[7:10].max() > 9
+    ):
+        return None
+    lid, port = digits[2:6].astype(np.uint16), digits[7:10].astype(np.uint16)
+    return np.stack(
+        [lid[0] << 12 | lid[1] << 8 | lid[2] << 4 | lid[3], 100 * port[0] + 10 * port[1] + port[2]], 1
+    )
 
 
-_NUMBERS = _Numbers()  # every table has the same few thousand
-
-
-@cache
-def _patterns(row: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    return re.compile(rf"\n[ \t]*{row}"), re.compile(r"\n(?![ \t]*(?:0x|\d+[ \t]+\d))")
+def _number(text: str) -> int:
+    return NO_ROUTE if text == "UNREACHABLE" else int(text, 16 if "x" in text else 10)
 
 
 class Rows:
-    def __init__(self, switch_guid: Guid, lines: Lines) -> None:
-        self.switch_guid, self._lines, self.line = switch_guid, lines, lines.number
-        self.lids: list[int] = []
-        self._ports: list[int] = []
+    def __init__(self, switch_guid: Guid, row: str, lines: Lines) -> None:
+        """`row` is a pattern with groups for the LID and the port."""
+        self.switch_guid, self.line, self.is_whole = switch_guid, lines.number, True
+        self._row, self._lines = re.compile(rf"(?m)^[ \t]*{row}"), lines
+        self._parts: list[NDArray[np.uint16]] = [np.empty((0, 2), np.uint16)]
         self._first_row = 0
-        self.is_whole = True
 
-    def take(self, row: str) -> str:
-        """The rows that come next, by a pattern with groups for the LID and the port. Returns their text."""
-        rows, other = _patterns(row)
-        lines, numbers, taken = self._lines, _NUMBERS, []
+    def take(self) -> str:
+        """The rows that come next. Returns their text."""
+        lines, taken = self._lines, []
         for text, start in lines.blocks():
-            stop = other.search(text, start - 1)
+            stop = _NO_ROW.search(text, start - 1)
             end = stop.end() if stop and not lines.is_open else start
-            found = rows.findall(text, start - 1, end)
-            if len(found) != text.count("\n", start, end):
-                self.damaged(msg("a row cannot be read"))
-            self._first_row = self._first_row or (lines.number + 1 if found else 0)
-            self.lids += [numbers[lid] for lid, _ in found]
-            self._ports += [numbers[port] for _, port in found]
-            taken.append(text[start:end])
-            lines.skip_to(end)
+            if end > start:
+                self._first_row = self._first_row or lines.number + 1
+                taken.append(text[start:end])
+                self.add(taken[-1])
+                lines.skip_to(end)
             if end < len(text):
                 break
         return "".join(taken)
 
-    def add(self, lid: str, port: str) -> None:
-        self.lids.append(_NUMBERS[lid])
-        self._ports.append(_NUMBERS[port])
+    def add(self, text: str) -> None:
+        rows, is_read = _as_dump_fts_prints(text), True
+        if rows is None:
+            rows = np.array([_number(cell) for row in self._row.findall(text) for cell in row], int).reshape(
+                -1, 2
+            )
+            is_read = len(rows) == text.count("\n")
+        is_possible = (rows[:, 0] <= TOP_LID) & (rows[:, 1] <= NO_ROUTE)
+        if not is_read or not is_possible.all():
+            self.damaged(msg("a row cannot be read"))
+            rows = rows[is_possible]
+        self._parts.append(rows.astype(np.uint16))
 
     def damaged(self, why: Message) -> None:
         if self.is_whole:
@@ -71,27 +88,23 @@ class Rows:
             )
         self.is_whole = False
 
-    def check_order(self) -> None:
-        """Keeps only the rows from before the trouble."""
-        lids = self.lids
-        if not all(map(lt, lids, lids[1:])):
-            place = next(n for n in range(len(lids)) if lids[n] >= lids[n + 1])
-            self.damaged(msg("LID {lid:#06x} is repeated or out of order", lid=lids[place + 1]))
-            del lids[bisect_left(lids, min(lids[place + 1 :]), hi=place + 1) :]
+    def lids(self) -> NDArray[np.uint16]:
+        """Where they do not ascend, only the rows from before the trouble are kept."""
+        rows = np.concatenate(self._parts)
+        for place in np.flatnonzero(rows[1:, 0] <= rows[:-1, 0])[:1] + 1:
+            self.damaged(msg("LID {lid:#06x} is repeated or out of order", lid=int(rows[place, 0])))
+            rows = rows[:place][rows[:place, 0] < rows[place:, 0].min()]
+        self._parts = [rows]
+        return rows[:, 0]
 
     def table(self, span: range = range(0)) -> ForwardingTable:
         """A LID of the span that has no row has no route, if the table is whole."""
-        self.check_order()
-        lids, ports = self.lids, self._ports
-        if max(ports, default=0) > NO_ROUTE:
-            self.damaged(msg("a row cannot be read"))
-            lids = []
-        exits = bytearray([UNREAD]) * max(span.stop, lids[-1] + 1 if lids else 0)
-        if self.is_whole:
-            exits[span.start : span.stop] = bytes([NO_ROUTE]) * len(span)
-        for lid, port in zip(lids, ports, strict=False):
-            exits[lid] = port
-        listed = range(lids[0], lids[-1] + 1) if lids and lids[-1] - lids[0] == len(lids) - 1 else None
+        lids = self.lids()
+        first, last = map(int, lids[[0, -1]]) if len(lids) else (0, -1)
+        exits = np.full(max(span.stop, last + 1), UNREAD, np.uint8)
+        exits[span.start : span.stop] = NO_ROUTE if self.is_whole else UNREAD
+        exits[lids] = self._parts[0][:, 1]
+        listed = range(first, last + 1) if last - first == len(lids) - 1 else None
         return ForwardingTable(
-            self.switch_guid, self.line, bytes(exits), self._first_row or self.line, listed, self.is_whole
+            self.switch_guid, self.line, exits.tobytes(), self._first_row or self.line, listed, self.is_whole
         )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ibdoctor.analysis.routes.grid import Array, Grid, Trace
+from ibdoctor.analysis.routes.grid import Array, Grid, Trace, onward_from
 from ibdoctor.analysis.routes.results import Balance, HotLink, Lopsided, Share
 from ibdoctor.model.devices import Node
 
@@ -50,9 +50,9 @@ def find_balance(grid: Grid, tiers: Mapping[Node, int]) -> Balance | None:
         loads += np.bincount((np.arange(size) * 256 + trace.exits).ravel(), passing[-1].ravel(), size * 256)
     loads = np.where(grid.beyond >= 0, loads.reshape(size, 256) / grid.gbps, 0)
     sent = got = 0.0
-    sent_on, got_on = np.zeros(size), np.zeros(size)
+    sent_on, got_on, by_port = np.zeros(size), np.zeros(size), 1 / np.maximum(loads, 1)
     for trace, flows in zip(grid.traces(), passing, strict=True):
-        shares, own = _shares(trace, 1 / np.maximum(loads, 1)), offered(trace)
+        shares, own = _shares(trace, by_port), offered(trace)
         sent, got = sent + own.sum(), got + (own * shares).sum()
         flows = np.where(trace.steps[:, :size] < size, flows, 0)
         sent_on, got_on = sent_on + flows.sum(0), got_on + (flows * shares).sum(0)
@@ -76,9 +76,10 @@ def _shares(trace: Trace, by_port: Array) -> Array:
     size = len(by_port)
     shares, steps = np.ones(trace.steps.shape, np.float32), trace.steps
     shares[:, :size] = by_port[np.arange(size), trace.exits]
-    while ((steps[:, :size] < size) & trace.arrives).any():
-        shares = np.minimum(shares, np.take_along_axis(shares, steps, 1))
-        steps = np.take_along_axis(steps, steps, 1)
+    arrives = trace.arrives
+    while ((steps[:, :size] < size) & arrives).any():
+        shares = np.minimum(shares, onward_from(shares, steps))
+        steps = onward_from(steps, steps)
     return shares[:, :size]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import networkx
 import numpy as np
 
-from ibdoctor.analysis.routes.grid import Array, Grid, lid_of
+from ibdoctor.analysis.routes.grid import Array, Grid, lid_of, onward_from
 from ibdoctor.analysis.routes.results import CreditLoop
 from ibdoctor.model.devices import Port
 
@@ -78,5 +78,5 @@ def _route_through(grid: Grid, channel: int, following: int) -> tuple[int, int]:
             for row, source in np.argwhere(may_send & (here == switch))[:1]:
                 sender = grid.adapters[int(np.argmax(grid.homes == source))]
                 return lid_of(sender), int(grid.lids[trace.rows[row]])
-            here = np.take_along_axis(trace.steps, here, 1)
+            here = onward_from(trace.steps, here)
     raise AssertionError("every wait comes from a route")

@@ -15,6 +15,7 @@ from ibdoctor.model.routing import Table
 
 Array = NDArray[Any]
 _CELLS = 2**19  # worked on at once: small enough for the processor's cache
+_KEPT = 2**24  # the traces of a larger grid are made again for each use, to spare memory
 _MOST_LMC = 7
 
 
@@ -24,6 +25,11 @@ def carries_data(port: Port) -> bool:
 
 def lid_of(port: Port) -> int:
     return port.lid or port.node.lid or 0
+
+
+def onward_from(values: Array, steps: Array) -> Array:
+    """For each cell, the value in its row at its step. Twice as fast as `take_along_axis`."""
+    return values.take(steps + np.arange(0, values.size, values.shape[1])[:, None])
 
 
 class Trace(NamedTuple):
@@ -45,12 +51,12 @@ class Trace(NamedTuple):
 
     def passing(self, offered: Array) -> Array:
         """How much crosses each switch, if the switches take this much from their adapters."""
-        count, width = self.steps.shape
-        onward = (self.steps[:, :-2] + width * np.arange(count)[:, None]).ravel()
-        total = moving = np.where(self.is_broken, 0.0, offered)
-        while moving.any():
-            moving = np.bincount(onward, moving.ravel(), count * width).reshape(count, width)[:, :-2]
-            total = total + moving
+        size, steps = self.exits.shape[1], self.steps[:, :-2].ravel()
+        total = np.where(self.is_broken, 0.0, offered)
+        moving = total.ravel()
+        while (cells := np.flatnonzero((moving > 0) & (steps < size))).size:
+            moving = np.bincount(cells - cells % size + steps[cells], moving[cells], total.size)
+            total += moving.reshape(total.shape)
         return total
 
 
@@ -101,10 +107,16 @@ class Grid:
         return self.switches[switch].port(int(number))
 
     def traces(self, rows: Array | None = None) -> Iterator[Trace]:
+        if rows is None and self.exits.size <= _KEPT:
+            return iter(self._every_trace)
         rows = np.arange(len(self.lids)) if rows is None else rows
         # An adapter's LIDs stay together.
         most = max(1, _CELLS // len(self.switches) // self.lids_each) * self.lids_each
         return (self._trace(rows[start : start + most]) for start in range(0, len(rows), most))
+
+    @cached_property
+    def _every_trace(self) -> list[Trace]:
+        return list(self.traces(np.arange(len(self.lids))))
 
     def _trace(self, rows: Array) -> Trace:
         size, exits = len(self.switches), self.exits[rows]
@@ -118,8 +130,8 @@ class Grid:
         steps[every[is_delivered], homes[is_delivered]] = size
         ends = steps
         for _ in range(size.bit_length()):  # each round doubles the hops that are covered
-            ends, before = np.take_along_axis(ends, ends, 1), ends
-            if np.array_equal(ends, before):
+            ends, before = onward_from(ends, ends), ends
+            if ends.min() >= size or np.array_equal(ends, before):
                 break
         return Trace(rows, exits, steps, ends[:, :size])
 

@@ -5,8 +5,11 @@ Unicast lids [0x0-0x16] of switch Lid 3 guid 0x0002c90300000010 (spine01):
 21 valid lids dumped
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ibdoctor.domain.message import msg
 from ibdoctor.domain.routing import BLOCK, TOP_LID, UNREAD
@@ -14,7 +17,9 @@ from ibdoctor.parsers.format import Format
 from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import Record
 from ibdoctor.parsers.route_records import ForwardingTable, LidOwners
-from ibdoctor.parsers.tables import Rows
+
+if TYPE_CHECKING:
+    from ibdoctor.parsers.tables import Rows
 
 _SIGNATURE = r"\s*Unicast lids \["
 
@@ -27,10 +32,12 @@ _TITLES = re.compile(r"\s*(?:Lid\s+Out\s+Destination|Port\s+Info)")
 
 
 def parse(lines: Lines) -> Iterator[Record]:
+    from ibdoctor.parsers.tables import Rows  # NumPy is slow to import, and most input has no tables
+
     owners: dict[int, int] = {}
     for line in lines:
         if heading := _HEADING.match(line):
-            rows = Rows(int(heading[3], 16), lines)
+            rows = Rows(int(heading[3], 16), _ROW, lines)
             text, closing = _read_rows(rows, int(heading[2], 0 if "x" in heading[2] else 10), lines)
             table = _table(rows, heading, closing)
             if table.is_whole and not owners:
@@ -46,31 +53,33 @@ def parse(lines: Lines) -> Iterator[Record]:
 
 def _read_rows(rows: Rows, top: int, lines: Lines) -> tuple[str, int | None]:
     """Their text, if it names the LIDs' owners, and the number on the closing line."""
-    texts = [rows.take(_ROW)]
+    texts = [rows.take()]
     for line in lines:
         if closing := _CLOSING.match(line):
             return "".join(text for text in texts if "portguid" in text), int(closing[1])
-        if "ibroute: iberror" in line and rows.lids == list(range(1, top + 1)):  # it failed, and lost nothing
+        if "ibroute: iberror" in line and rows.lids().tolist() == list(
+            range(1, top + 1)
+        ):  # it failed, and lost nothing
             return "", top
         if re.match(_SIGNATURE, line):
             lines.put_back()
             break
         if not _TITLES.match(line) and lines.ends_dump(line):
             break
-        texts.append(rows.take(_ROW))
+        texts.append(rows.take())
     return "", None
 
 
 def _table(rows: Rows, heading: re.Match[str], closing: int | None) -> ForwardingTable:
     is_intended = "x" not in heading[2]
     first, top = (min(int(lid, 10 if is_intended else 16), TOP_LID) for lid in heading.group(1, 2))
-    rows.check_order()
+    lids = rows.lids()
     if closing is None:
         rows.damaged(msg("it has no closing line"))
-    elif not is_intended and closing != len(rows.lids):  # OpenSM prints its top LID there
-        rows.damaged(msg("it has {n:,} rows of {all:,}", n=len(rows.lids), all=closing))
+    elif not is_intended and closing != len(lids):  # OpenSM prints its top LID there
+        rows.damaged(msg("it has {n:,} rows of {all:,}", n=len(lids), all=closing))
     # The tools never ask for a block that holds the top LID alone.
-    is_short = not is_intended and top and not top % BLOCK and top not in rows.lids[-1:]
+    is_short = not is_intended and top and not top % BLOCK and top not in lids[-1:]
     table = rows.table(range(first, top + (not is_short)))
     exits = bytearray(table.exits.ljust(top + 1, bytes([UNREAD])))
     # Where the first block gets no answer they print zeros, for LID 0 too, and for each next that gets none.
