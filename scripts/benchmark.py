@@ -4,6 +4,8 @@ import compileall
 import json
 import multiprocessing
 import os
+import random
+import shutil
 import signal
 import statistics
 import subprocess
@@ -11,11 +13,15 @@ import sys
 import tempfile
 import time
 import timeit
+from collections import Counter
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
-from tests.bed import dumps, fabrics, hosts, ibdiagnet, rerouting, traffic
+import ibdoctor
+from ibdoctor.store.history import History
+from tests.bed import dumps, fabrics, hosts, ibdiagnet, rerouting, traffic, weeks
 from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator
 
@@ -123,6 +129,49 @@ def routes(folder):
         checking.megabytes,
         1000,
         f"{files[1].stat().st_size / 1e6:.0f} MB of tables",
+    )
+
+
+def write_year(site):
+    """Each hour, 100 ports count errors and 5 hosts are off. Each day, one of 20 slow links is another."""
+    chosen, names = random.Random(1), site.net.named("node")
+    slow, ends = chosen.sample(names, 20), list(site.net.peers)
+    history = History(site.file)
+    for day in range(365):
+        site.net.links[slow.pop(0), 1].rate = "4xHDR"
+        slow.append(chosen.choice(names))
+        for name in slow:
+            site.net.links[name, 1].rate = "1xHDR"
+        # One real run a day. The other hours repeat its findings, since judging them all would take hours.
+        with mock.patch.object(History, "record") as record:
+            ibdoctor.check(capture := site.capture(day), history=site.file)
+        shutil.rmtree(capture)
+        (run,) = record.call_args.args
+        totals = {port: Counter(own) for port, own in run.counters["ibqueryerrors"].items()}
+        for hour in range(24):
+            for name, port in chosen.sample(ends, 100):
+                site.count((name, port), SymbolErrorCounter=1)
+                totals[f"{site.net.devices[name].port_guid(port):#018x}/{port}"]["SymbolErrorCounter"] += 1
+            links = dict(run.facts["link"])
+            for link in chosen.sample(sorted(links), 5):
+                del links[link]
+            facts = {**run.facts, "link": links}
+            history.record(
+                run._replace(time=run.time + 3600 * hour, facts=facts, counters={"ibqueryerrors": totals})
+            )
+
+
+def history(folder):
+    site = weeks.Site(folder, fabrics.two_tier(32, 16, 32, 32, ports=64))
+    write_year(site)
+    report("a year of hourly scans of 1,024 hosts, MB", site.file.stat().st_size / 1e6, 500, "8,760 runs")
+    rounds = []
+    for hour in range(1, 10):
+        command = [*IBDOCTOR, "check", site.capture(365 + hour / 24)]
+        rounds.append((once([*command, "--history", site.file]).seconds, once(command).seconds))
+    recording, plain = map(min, zip(*rounds, strict=True))
+    report(
+        "the time that it adds to a check", recording / plain - 1, 0.2, f"{recording:.2f} s and {plain:.2f} s"
     )
 
 
@@ -298,7 +347,7 @@ if __name__ == "__main__":
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as installing it does
     benchmarks = {
         function.__name__: function
-        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes)
+        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes, history)
     }
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:

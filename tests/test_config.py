@@ -32,13 +32,13 @@ def test_a_bad_config_says_what_is_wrong(check, dump, config, message):
 
 
 @pytest.mark.parametrize("selector", ['id = "{id}"', 'rule = "link-degraded"\nnode = "leaf0*"\nport = "2?"'])
-def test_a_waived_finding_stays_visible_and_its_symptoms_stand_alone(check, dump, selector):
+def test_a_waived_finding_stays_visible_with_its_symptoms(check, dump, selector):
     finding = only(check(dump), "link-degraded")
     result = check(
         dump,
         config=f'[[waivers]]\n{selector.format(id=finding.id)}\nreason = "on order"\nexpires = 2999-01-01',
     )
-    assert only(result, "tree-oversubscribed").id == finding.symptoms[0].id
+    assert (result.status, result.findings[-1].symptoms[0].id) == ("ok", finding.symptoms[0].id)
     assert (result.findings[-1].id, result.findings[-1].waived.reason) == (finding.id, "on order")
 
 

@@ -17,6 +17,7 @@ def check(
     baseline: StrPath | None = None,
     plan: StrPath | None = None,
     node_name_map: StrPath | None = None,
+    history: StrPath | None = None,
 ) -> Result:
     """Diagnoses saved dumps, as `ibdoctor check` does. Raises IbdoctorError where that exits with 2."""
     # Here, because every command imports this package, and most need none of these.
@@ -28,7 +29,9 @@ def check(
     if not given or "" in given:
         raise IbdoctorError("a path is empty" if given else "no path was given")
     inputs = [Path(path) for path in given]
-    settings = read_settings(_path(config), _path(node_name_map), _path(plan), _path(baseline))
+    settings = read_settings(
+        _path(config), _path(node_name_map), _path(plan), _path(baseline), history=_path(history)
+    )
     return to_result(make_report(examine(inputs, settings)))
 
 

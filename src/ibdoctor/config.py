@@ -153,6 +153,7 @@ class Config(_Table):
     tree: Tree = Tree()
     hosts: tuple[HostDesign, ...] = ()
     sm: SubnetManager = SubnetManager()
+    expect_hosts: str | None = None
     locations: dict[str, str] = field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
 
@@ -198,9 +199,10 @@ class _Device(typing.Protocol):
 
 
 def stated_for(device: _Device, entries: Sequence[HostDesign | SwitchDesign], key: str) -> Any:
-    """The last entry that has the device's very name prevails, else the first pattern that fits."""
+    """The last entry with the device's very name prevails, then the last node set, then the first pattern."""
     fits = [entry for entry in entries if getattr(entry, key) is not None and device.matches(entry.name)]
     exact = [entry for entry in fits if not re.search(r"[*?]", entry.name)]
+    exact.sort(key=lambda entry: not re.search(r"[\[,]", entry.name))
     return getattr(exact[-1] if exact else fits[0], key) if fits else None
 
 

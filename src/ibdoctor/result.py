@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["critical", "warning", "info"]
+Change = Literal["new", "persisting", "worse"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +61,14 @@ class Finding:
     cables: tuple[Cable, ...]
     affected: tuple[str, ...]
     drain: str | None
-    change: Literal["new", "persisting"] | None
+    change: Change | None
     waived: Waived | None
+    # With a history or a baseline.
+    first_seen: str | None = None
+    returns: int | None = None  # how often it came back after it was fixed
+    open_seconds: int | None = None  # since it last came
+    notes: tuple[str, ...] = ()
+    cable_ids: tuple[str, ...] = ()  # from the plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +147,7 @@ class Result:
     captured_at: str | None
     summary: Summary
     findings: tuple[Finding, ...]
-    fixed: tuple[Finding, ...] | None  # the baseline's findings that are gone; None without a baseline
+    fixed: tuple[Finding, ...] | None  # since the baseline or the last recorded run; None without either
     checks: tuple[Check, ...]
     sources: tuple[Source, ...]
     problems: tuple[str, ...]  # why the run is incomplete

@@ -55,7 +55,7 @@ class Scan:
     ) -> None:
         self._request, self._settings, self._capture, self._progress = (
             request,
-            settings._replace(plan=None, baselines=()),
+            settings._replace(plan=None, baselines=(), history=None),
             capture,
             progress,
         )
@@ -69,7 +69,8 @@ class Scan:
             fabric = self._discover(diags) if diags else None
             if diags and fabric and self._request.routes:
                 self._request.routes(_cost_of_routes(fabric))
-                routes.read_tables(diags)
+                if fabric.switches:
+                    routes.read_tables(diags)
                 routes.read_keys(diags, _adapter_lids(fabric))
             if self._request.quick:
                 self._capture.absent |= dict.fromkeys(("counters", "log"), "--quick reads link state only")

@@ -22,13 +22,44 @@ def test_two_slow_hosts_are_two_findings(check):
     assert sorted(own.title.split()[0] for own in alarms(result)) == ["node006", "node011"]
 
 
-@pytest.mark.parametrize("both_ways", [True, False])
-def test_the_link_that_the_slow_pairs_share(check, both_ways):
+def test_a_host_that_is_slow_only_when_it_sends(check):
+    texts = [
+        routing.perftest(NET, *pair, 60 if pair[0] == "node009" else 194)
+        for host in HOSTS[:5]
+        for pair in (("node009", host), (host, "node009"))
+    ]
+    assert only(
+        check(TOPOLOGY, routing.dump_fts(NET, TABLES), "".join(texts)), "bandwidth-low"
+    ).title.startswith("node009")
+
+
+def test_tests_that_are_all_slow_blame_no_part(check):
+    finding = only(
+        check(TOPOLOGY, routing.dump_fts(NET, TABLES), results(lambda *pair: True)), "bandwidth-low"
+    )
+    assert finding.title.startswith("All 120") and not finding.drain
+
+
+def test_a_slow_uplink_explains_a_slow_collective(check):
+    net = fabrics.two_tier(4, 2, 4, 4)
+    net.links["leaf02", 22].rate = "1xHDR"
+    finding = only(check(dumps.ibnetdiscover(net), routing.nccl(HOSTS, 5.9)), "link-degraded")
+    assert "bandwidth-low" in {own.rule for own in finding.symptoms}
+
+
+@pytest.mark.parametrize("tag", ["[1,0]<stdout>:", " 0: ", "0: "])
+def test_nccl_lines_with_their_rank_before_them(check, tag):
+    assert only(
+        check(TOPOLOGY, "".join(tag + line for line in routing.nccl(HOSTS, 6).splitlines(True))),
+        "bandwidth-low",
+    )
+
+
+def test_the_link_that_the_slow_pairs_share(check):
     link = NET.ends("leaf02", 22)
 
     def crosses(one, other):
-        ways = [(one, other), (other, one)][: 1 + both_ways]
-        return any(link & set(routing.walk(NET, TABLES, *way)[0]) for way in ways)
+        return link & set(routing.walk(NET, TABLES, one, other)[0])
 
     finding = only(check(TOPOLOGY, routing.dump_fts(NET, TABLES), results(crosses)), "bandwidth-low")
     assert ports(finding) == link and not finding.drain
@@ -82,6 +113,8 @@ def test_units_sizes_and_kinds_of_test(check, text, expected):
 def test_a_collective_is_held_to_the_rails_that_its_ranks_use(check):
     topology, names = dumps.ibnetdiscover(fabrics.rail_optimised()), ["gpu001", "gpu002", "gpu003", "gpu004"]
     assert not alarms(check(topology, routing.nccl(names, 23)))
+    one_rail_is_fast = routing.nccl(names, 23) + routing.nccl(names, 20, 4)
+    assert "another partner" in only(check(topology, one_rail_is_fast), "bandwidth-low").actions[0]
     runs = [
         routing.nccl(pair, 23 if "gpu003" in pair else 95, 4)
         for pair in (names[:2], names[1:3], names[2:], names[::3])

@@ -84,6 +84,39 @@ def test_hosts_in_separate_partitions_cannot_talk(ask):
     assert ask(net, None, "path", "node001", "node002", more=[keys])[1]["partitions"] == ["0x0010"]
     code, path = ask(net, None, "path", "node001", "node006", more=[keys])
     assert (code, path["reachable"], path["partitions"]) == (1, False, [])
+    assert ask(net, None, "triage", "node001 node002", more=[keys])[0] == 0
+    assert rules(ask(net, None, "triage", "node[001-004]", more=[keys])[1]) == ["partition-mismatch"]
+
+
+def test_with_lmc_a_path_shows_the_lid_that_fails(ask):
+    net = fabrics.two_tier()
+    routing.give_lmc(net, 1)
+    tables = routing.tables(net, lmc=1)
+    del tables["leaf01"][net.devices["node020"].lid + 1]
+    assert ask(net, tables, "path", "node001", "node020")[1]["reachable"] is False
+
+
+def test_routes_that_are_cut_between_switches_make_no_host_bad(cli, save):
+    net = fabrics.two_tier()
+    tables = routing.tables(net)
+    del tables["leaf01"][net.devices["node020"].lid], tables["spine02"]
+    net.remove("spine02")
+    assert cli("export", "bad-hosts", save(dumps.iblinkinfo(net), routing.dump_fts(net, tables))).stdout == ""
+
+
+def test_a_host_that_the_log_saw_leave_is_excluded(ask):
+    net = fabrics.two_tier()
+    log = opensm.Log(net)
+    log.bounce(10, "node007")
+    net.cut("node007", 1)
+    gone = "".join(line for line in log.text().splitlines(True) if "Discovered" not in line)
+    assert ask(net, None, "triage", "node[005-008]", more=[gone])[1]["exclude"] == ["node007"]
+
+
+@pytest.mark.parametrize("text", ["node[001-", "node[004-001]"])
+def test_what_is_no_node_set(cli, text):
+    run = cli("triage", text, DEMO)
+    assert run.returncode == 2 and "not a node set" in run.stderr
 
 
 def test_hosts_with_rails_are_paired_rail_by_rail(ask):

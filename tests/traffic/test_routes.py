@@ -160,6 +160,11 @@ def test_a_block_that_got_no_answer_is_incomplete_and_no_fault(check, block, swi
     assert alarms(result) == [] and (not result.complete or (switch, block) == ("leaf05", 2))
 
 
+def test_tables_with_no_topology_are_no_pass(check):
+    net, tables = tree()
+    assert "need a topology" in check(routing.dump_fts(net, tables), log(net, "minhop")).problems[0]
+
+
 def test_a_switch_with_no_table_is_named(routed):
     net, tables = tree()
     del tables["spine03"]

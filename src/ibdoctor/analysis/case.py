@@ -17,9 +17,11 @@ from ibdoctor.analysis.states import PortStates
 from ibdoctor.analysis.tree.tiers import MAX_TIERS, find_trees
 from ibdoctor.config import Config, stated_for
 from ibdoctor.domain.clock import Period
+from ibdoctor.domain.jobs import Job
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.routing import is_adaptive
 from ibdoctor.model.devices import Host, Node, Port, Where
+from ibdoctor.model.past import Past
 from ibdoctor.model.plan import Plan
 from ibdoctor.model.snapshot import LogError, Snapshot
 
@@ -46,7 +48,8 @@ class Case:
     baseline: Snapshot | None = None
     plan: Plan | None = None
     fabrics: Sequence[Snapshot] = ()  # all of the input's, since a host can be on several
-    period: Period | None = None  # of the job that is asked about
+    past: Past | None = None  # from a history file
+    job: Job | None = None  # that is asked about
 
     @cached_property
     def states(self) -> PortStates:
@@ -109,7 +112,7 @@ class Case:
     @property
     def job_period(self) -> Period | None:
         """On the log's clock, which has no year of its own where no dump is dated."""
-        period, timeline = self.period, self.fabric.timeline
+        period, timeline = self.job and self.job.period, self.fabric.timeline
         if not period or not timeline or self.fabric.time:
             return period
         shift = datetime(timeline.now.year, 3, 1) - datetime((period.end or period.start).year, 3, 1)

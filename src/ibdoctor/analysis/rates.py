@@ -10,6 +10,7 @@ from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.names import family
 from ibdoctor.domain.rates import Rate, Speed, parse_rate
 from ibdoctor.model.devices import Port
+from ibdoctor.model.past import Past, link_name
 from ibdoctor.model.snapshot import Snapshot
 
 _LIKE_LINKS = msg("like links run at that")
@@ -60,9 +61,15 @@ def same_leaf(port: Port) -> tuple[object, ...]:
 
 class Expectations:
     def __init__(
-        self, cables: list[Port], config: tuple[LinkRate, ...], fabric: Snapshot, baseline: Snapshot | None
+        self,
+        cables: list[Port],
+        config: tuple[LinkRate, ...],
+        fabric: Snapshot,
+        baseline: Snapshot | None,
+        past: Past | None,
     ) -> None:
         self._cables, self._config, self._fabric, self._baseline = cables, config, fabric, baseline
+        self._rates = past.rates if past else {}
         # Among like links at one rate, only what the ports say of themselves can differ.
         self._kinds: dict[tuple[Any, ...], list[Port]] = defaultdict(list)
         for port in cables:
@@ -81,7 +88,7 @@ class Expectations:
         for (key, rate, *_), ports in self._kinds.items():
             is_plain = rate.lanes >= 4 and len(self._alike[key]) == 1
             is_sound = is_plain and not self._inferred(ports[0], rate)
-            for port in ports if self._config or self._baseline or not is_sound else ():
+            for port in ports if self._config or self._baseline or self._rates or not is_sound else ():
                 if found := self._expected(port, rate, is_sound):
                     slow[port] = found
         return dict(sorted(slow.items(), key=lambda entry: (not entry[0].peer, entry[0])))
@@ -101,9 +108,19 @@ class Expectations:
         if stated := configured(port, self._config):
             wanted = parse_rate(stated.rate) or rate
             return Expectation(wanted, CONFIGURED) if wanted.gbps > rate.gbps else None
-        if (before := self._earlier.get(port)) and before.gbps > rate.gbps:
-            return Expectation(before, msg("it ran at that in the baseline"))
-        return None if is_sound else self._inferred(port, rate)
+        found = [
+            Expectation(own, msg("it ran at that in the baseline"))
+            for own in [self._earlier.get(port)]
+            if own
+        ]
+        if self._rates and port.peer:
+            known = self._rates.get(link_name(port.identity, port.peer.identity), ())
+            found += [Expectation(own, msg("it has run at that before")) for _, own in known]
+        faster = [own for own in found if own.rate.gbps > rate.gbps]
+        inferred = None if is_sound else self._inferred(port, rate)
+        # It may have been slow then too, so the past only ever raises what is expected.
+        best = max([*faster, *filter(None, [inferred])], key=lambda own: own.rate.gbps, default=None)
+        return best._replace(certain=True) if best and faster else best
 
     def _inferred(self, port: Port, rate: Rate) -> Expectation | None:
         lanes, speed = self._lanes(port, rate), self._speed(port, rate)

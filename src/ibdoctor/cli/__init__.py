@@ -24,6 +24,8 @@ _COMMANDS = {
     "show": ("lookup", "Say what a device is plugged into, and whether it is all right."),
     "triage": ("traffic", "Say whether the fabric is why one job is slow."),
     "path": ("traffic", "Show the hops between two hosts, both ways."),
+    "history": ("remembering", "List the worst offenders, or tell one device's or cable's story."),
+    "note": ("remembering", "Record what was done about a finding."),
     "explain": ("lookup", "List the rules, or explain one."),
     "plan": ("cabling", "Size a fat tree, and write its cable plan."),
     "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),

@@ -15,6 +15,7 @@ from ibdoctor.domain.names import count
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.exports.bad_hosts import Style, bad_hosts
 from ibdoctor.exports.graphml import graphml
+from ibdoctor.exports.inventory import inventory_rows
 from ibdoctor.exports.names import name_map
 from ibdoctor.exports.plan import intended_rows, plan_rows
 from ibdoctor.exports.slurm import slurm
@@ -35,10 +36,11 @@ class Export(str, Enum):
     SLURM = "slurm"
     GRAPHML = "graphml"
     NAMES = "names"
+    INVENTORY = "inventory"
     BAD_HOSTS = "bad-hosts"
 
 
-def _write_plan(path: Path, rows: list[list[object]]) -> None:
+def _write_table(path: Path, rows: list[list[object]]) -> None:
     is_workbook = path.suffix.lower() == ".xlsx"
     output.write(
         path, spreadsheet.workbook(rows) if is_workbook else spreadsheet.BOM + spreadsheet.table(rows)
@@ -75,7 +77,7 @@ def plan(
     design = design_tree(nodes, ports, _ratio(oversubscription), tiers)
     rows: list[list[object]] = [["From", "From port", "To", "To port"], *map(list[object], design.cables)]
     if path:
-        _write_plan(path, rows)
+        _write_table(path, rows)
     with printing():
         if format is PlanFormat.CSV:
             sys.stdout.write(spreadsheet.table(rows))
@@ -107,7 +109,7 @@ def export(
     what: Annotated[
         Export,
         typer.Argument(
-            help="A cable plan, Slurm's topology.conf, GraphML, a name map, or the hosts to avoid."
+            help="A cable plan, Slurm's topology.conf, GraphML, a name map, an inventory, or bad hosts."
         ),
     ],
     paths: options.Paths,
@@ -128,8 +130,8 @@ def export(
 ) -> None:
     if intended and what is not Export.PLAN:
         raise IbdoctorError("--intended goes with `export plan` only")
-    if (style or baseline or plan) and what is not Export.BAD_HOSTS:
-        raise IbdoctorError("--as, --baseline and --plan go with `export bad-hosts` only")
+    if (style or baseline or (plan and what is not Export.INVENTORY)) and what is not Export.BAD_HOSTS:
+        raise IbdoctorError("--as and --baseline go with `export bad-hosts`, and --plan with `inventory` too")
     settings = read_settings(config, node_name_map, plan, baseline)
     if path:
         output.check_not_an_input(path, [*paths, config, node_name_map, plan, baseline])
@@ -141,12 +143,12 @@ def export(
             )
         else:
             cases = load(paths, settings, progress)
-            if not any(case.fabric.has_topology for case in cases):
+            if what is not Export.INVENTORY and not any(case.fabric.has_topology for case in cases):
                 raise IbdoctorError(str(NO_TOPOLOGY))
             text = _text(what, cases, settings.names, intended)
             problems = [problem for case in cases for problem in case.fabric.problems]
-    if path and what is Export.PLAN:
-        _write_plan(path, _plan(cases, intended))
+    if path and what in (Export.PLAN, Export.INVENTORY):
+        _write_table(path, _rows(what, cases, intended))
     elif path:
         output.write(path, text)
     else:
@@ -157,14 +159,16 @@ def export(
     raise typer.Exit(Exit.INCOMPLETE if problems else Exit.OK)
 
 
-def _plan(cases: list[Case], intended: bool) -> list[list[object]]:
+def _rows(what: Export, cases: list[Case], intended: bool) -> list[list[object]]:
+    if what is Export.INVENTORY:
+        return inventory_rows(cases)
     return intended_rows(cases) if intended else plan_rows(cases)
 
 
 def _text(what: Export, cases: list[Case], names: dict[int, str], intended: bool) -> str:
     match what:
-        case Export.PLAN:
-            return spreadsheet.table(_plan(cases, intended))
+        case Export.PLAN | Export.INVENTORY:
+            return spreadsheet.table(_rows(what, cases, intended))
         case Export.SLURM:
             return slurm(cases)
         case Export.GRAPHML:

@@ -1,5 +1,6 @@
 """The options and the ending that scan, check and demo share."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,20 +12,28 @@ import typer
 
 from ibdoctor.cli.console import Exit, Spinner, printing, say
 from ibdoctor.cli.options import Baseline, ConfigFile, NameMap, PlanFile
-from ibdoctor.describe import make_report
+from ibdoctor.describe import make_report, sign_off
 from ibdoctor.describe.triage import triage
+from ibdoctor.errors import IbdoctorError
 from ibdoctor.pipeline import Settings, examine, read_settings
 from ibdoctor.report import Format, format_of, render, terminal
 from ibdoctor.sources import output
+from ibdoctor.sources.fingerprint import digests
 
 
 class FailOn(str, Enum):
     CRITICAL = "critical"
     WARNING = "warning"
+    NEW = "new"
     NEVER = "never"
 
 
-_FAILING = {FailOn.CRITICAL: ["critical"], FailOn.WARNING: ["critical", "warning"], FailOn.NEVER: []}
+_FAILING = {
+    FailOn.CRITICAL: ["critical"],
+    FailOn.WARNING: ["critical", "warning"],
+    FailOn.NEW: ["critical", "warning"],
+    FailOn.NEVER: [],
+}
 _OUTPUT = "Also write this file: .html .json .xml .csv .md .prom or .txt. Repeatable."
 
 
@@ -34,38 +43,64 @@ class Reporting:
         Format.TERMINAL
     )
     outputs: Annotated[list[Path] | None, typer.Option("-o", "--output", metavar="FILE", help=_OUTPUT)] = None
-    fail_on: Annotated[FailOn, typer.Option(help="The least severity that gives exit status 1.")] = (
-        FailOn.WARNING
-    )
+    fail_on: Annotated[
+        FailOn,
+        typer.Option(help="The least severity that gives exit status 1; or new, for what is new or worse."),
+    ] = FailOn.WARNING
     config: ConfigFile = None
     baseline: Baseline = None
+    history: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Record this run here, and judge it against the earlier ones."),
+    ] = None
     plan: PlanFile = None
+    expect_hosts: Annotated[
+        str | None, typer.Option(metavar="NODESET", help="These hosts must be on the fabric.")
+    ] = None
     node_name_map: NameMap = None
     everything: Annotated[
         bool, typer.Option("--all", help="Print every finding and step, not only the first.")
     ] = False
 
     def prepare(self, inputs: Sequence[Path | None]) -> Settings:
+        if self.fail_on is FailOn.NEW and not (self.baseline or self.history):
+            raise IbdoctorError("--fail-on new needs --baseline or --history, to tell what is new")
         for path in self.outputs or ():
+            if self.history and os.path.realpath(path) == os.path.realpath(self.history):
+                raise IbdoctorError(f"{path} is the history file: give the report another name")
             format_of(path)
             output.check_writable(path)
             output.check_not_an_input(
                 path, [*inputs, self.config, self.baseline, self.plan, self.node_name_map]
             )
         with Spinner() as progress:
-            return read_settings(self.config, self.node_name_map, self.plan, self.baseline, progress)
+            return read_settings(
+                self.config,
+                self.node_name_map,
+                self.plan,
+                self.baseline,
+                progress,
+                self.history,
+                self.expect_hosts,
+            )
 
-    def finish(
-        self, paths: list[Path], settings: Settings, hosts: Sequence[str] = (), job: str | None = None
-    ) -> NoReturn:
-        """Given hosts, the report is limited to them and the routes between them."""
+    def finish(self, paths: list[Path], settings: Settings) -> NoReturn:
         outputs = {path: format_of(path) for path in self.outputs or ()}
         with Spinner() as progress:
             diagnosis, focus = examine(paths, settings, progress), None
-            if hosts:
-                diagnosis, focus = triage(hosts, job, diagnosis)
-            report = make_report(diagnosis, Format.HTML in (self.format, *outputs.values()))
-        report = report._replace(triage=focus, fail_on=frozenset(_FAILING[self.fail_on]))
+            if settings.job:
+                diagnosis, focus = triage(settings.job, diagnosis)
+            is_page = Format.HTML in (self.format, *outputs.values())
+            report = make_report(diagnosis, is_page)
+            if is_page and self.plan and not settings.job:
+                others = [self.plan, self.config, self.baseline, self.node_name_map]
+                files = [*digests(paths), *(own for path in others if path for own in digests([path]))]
+                report = report._replace(sign_off=sign_off(files))
+        report = report._replace(
+            triage=focus,
+            fails_only_fresh=self.fail_on is FailOn.NEW,
+            fail_on=frozenset(_FAILING[self.fail_on]),
+        )
         for path in outputs:  # a scan has only now written its own
             output.check_not_an_input(path, paths)
         with printing():

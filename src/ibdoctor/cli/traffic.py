@@ -11,7 +11,8 @@ from ibdoctor.cli import options
 from ibdoctor.cli.console import Exit, Spinner, printing, say
 from ibdoctor.cli.reporting import Reporting
 from ibdoctor.describe.path import make_path
-from ibdoctor.domain.names import expand_hosts
+from ibdoctor.domain.jobs import Job
+from ibdoctor.domain.names import node_set
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.pipeline import examine, read_settings
 from ibdoctor.report import path as path_report
@@ -67,18 +68,20 @@ def triage(
         )
     if not job and Path(words[0]).exists() and not Path(words[0]).is_dir():
         raise IbdoctorError(f"{words[0]} is a file: give the hosts first, as a node set")
-    found = find_job(job) if job else None
-    hosts, paths = found.hosts if found else expand_hosts(words.pop(0)), list(map(Path, words))
-    settings = reporting.prepare(paths)._replace(period=found.period if found else None)
+    if reporting.history:
+        raise IbdoctorError("triage judges one job, so its findings do not belong in --history")
+    asked = find_job(job) if job else Job(node_set(words.pop(0)))
+    paths = list(map(Path, words))
+    settings = reporting.prepare(paths)._replace(job=asked)
     if paths:
-        reporting.finish(paths, settings, hosts, job)
+        reporting.finish(paths, settings)
     from ibdoctor.cli.scanning import collect
     from ibdoctor.scan import Request
 
-    hours = (datetime.now() - settings.period.start).total_seconds() / 3600 if settings.period else 0
+    hours = (datetime.now() - asked.period.start).total_seconds() / 3600 if asked.period else 0
     spinner = Spinner()
     folder = collect(Request(routes=spinner.say, log_hours=hours), settings, None, spinner)
     try:
-        reporting.finish([folder], settings, hosts, job)
+        reporting.finish([folder], settings)
     finally:
         say(f"the capture is in {folder}")

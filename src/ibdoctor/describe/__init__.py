@@ -1,15 +1,19 @@
 """Puts a diagnosis, which holds the fabric's objects, into the self-contained values of `view`."""
 
+import hashlib
+from collections.abc import Sequence
+
 from ibdoctor.describe import summary
 from ibdoctor.describe.atlas import make_atlas
 from ibdoctor.describe.entries import Entries
+from ibdoctor.describe.past import remembered
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.clock import epoch
-from ibdoctor.view.report import Report, status_of
+from ibdoctor.view.report import Entry, Report, SignOff, status_of
 
 
 def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
-    cases, earlier = diagnosis.cases, diagnosis.earlier
+    cases = diagnosis.cases
     fabrics = [case.fabric for case in cases]
     atlas, places = make_atlas(cases) if with_atlas else (None, None)
     entries = Entries(diagnosis, places)
@@ -22,7 +26,7 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
         summary.worst_case(cases),
         tuple(summary.loads(cases)),
         findings,
-        tuple(map(Entries(earlier).entry, diagnosis.fixed)) if earlier else None,
+        _fixed(diagnosis),
         diagnosis.checks,
         diagnosis.acceptance,
         summary.sources(fabrics),
@@ -31,3 +35,18 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
         any(fabric.has_infiniband for fabric in fabrics),
         atlas,
     )
+
+
+def _fixed(diagnosis: Diagnosis) -> tuple[Entry, ...] | None:
+    if not diagnosis.since:
+        return None
+    memory, outcome = diagnosis.since
+    if not (earlier := diagnosis.earlier):
+        return tuple(remembered(story, memory.past.cards[story.last.id]) for story in outcome.fixed)
+    ids, entries = {story.last.id for story in outcome.fixed}, Entries(earlier)
+    return tuple(entries.entry(own) for own in earlier.everything() if own.id in ids)
+
+
+def sign_off(files: Sequence[tuple[str, str]]) -> SignOff:
+    lines = "".join(f"{digest}  {name}\n" for name, digest in files)
+    return SignOff(files, hashlib.sha256(lines.encode(errors="replace")).hexdigest())

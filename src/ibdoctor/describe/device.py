@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.lookup import find
-from ibdoctor.describe.entries import Entries, end_of, modules
+from ibdoctor.describe.entries import Entries, modules
 from ibdoctor.describe.inventory import gpu_models, pcie_text, user_names
 from ibdoctor.describe.site import Site
 from ibdoctor.diagnose.diagnosis import Diagnosis
@@ -121,7 +121,7 @@ def _node(node: Node, ports: list[Port], case: Case, in_full: bool) -> Section:
             )
         )
     data = {
-        **asdict(end_of(node, site)),
+        **asdict(site.end(node)),
         "kind": node.kind and node.kind.name.lower(),
         "model": node.model and node.model.name,
         "lid": node.lid,
@@ -156,7 +156,7 @@ def _port(port: Port, fabric: Snapshot, site: Site, in_full: bool) -> PortFacts:
             "physical_state": port.phys and port.phys.value,
             "rate": port.rate and str(port.rate),
             "mtu": port.limits and port.limits.mtu,
-            "peer": port.peer and end_of(port.peer, site),
+            "peer": port.peer and site.end(port.peer),
             "counters": dict(fabric.lifetime(port)),
         },
     )

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping
 
 from ibdoctor.describe.inventory import user_names
 from ibdoctor.describe.orders import work_order
+from ibdoctor.describe.past import lifetime
 from ibdoctor.describe.site import Site, drain_command
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.message import Text, msg
-from ibdoctor.domain.names import guid_text, printable
+from ibdoctor.domain.names import printable
 from ibdoctor.domain.phrases import listing
-from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
-from ibdoctor.result import End, Evidence, Waived
+from ibdoctor.model.devices import Host, Node, Port, host_of
+from ibdoctor.result import Change, Evidence, Waived
 from ibdoctor.rules.kit.fault import between
 from ibdoctor.rules.kit.repairs import BACKPLANE, CABLE
 from ibdoctor.rules.kit.traits import Trait
@@ -26,45 +27,54 @@ class Entries:
         self._sites = {case: Site(case) for case in diagnosis.cases}
         self._waived, self._places = diagnosis.waived, places
         self._undrained: dict[Host | Node, None] = {}
-        self._earlier = {own.id for own in diagnosis.earlier.everything()} if diagnosis.earlier else None
+        self._since, self._longest = diagnosis.since, diagnosis.history or diagnosis.baseline
+        self._named = diagnosis.waivers
 
     def entry(self, candidate: Candidate, is_symptom: bool = False) -> Entry:
         fault, site, waiver = candidate.fault, self._sites[candidate.case], self._waived.get(candidate)
         impact = site.impact(candidate)
         undrained = impact.unknown_to_slurm if candidate.is_alarm and not waiver else []
         self._undrained |= dict.fromkeys(undrained)
-        known = self._earlier and any(own.id in self._earlier for own in candidate.members)
         is_charted = (fault.ber or fault.times) and not candidate.is_group
+        is_order = not is_symptom and self._places is not None
+        ids = candidate.case.plan.ids if candidate.case.plan and fault.on_cable else {}
         return Entry(
-            candidate.id,
-            candidate.rule.id,
-            candidate.severity,
-            fault.title,
-            tuple(end_of(end, site) for end in fault.ends),
-            fault.observed,
-            fault.expected,
-            tuple(
+            id=candidate.id,
+            rule=candidate.rule.id,
+            severity=candidate.severity,
+            title=fault.title,
+            ends=tuple(map(site.end, fault.ends)),
+            observed=fault.observed,
+            expected=fault.expected,
+            verify=candidate.rule.about.verify,
+            evidence=tuple(
                 Evidence(printable(file), line) for file, line in sorted(set(fault.evidence))[:MOST_EVIDENCE]
             ),
-            _steps(candidate),
-            tuple(self.entry(symptom, is_symptom=True) for symptom in candidate.symptoms),
-            candidate.rule.about.verify,
-            fault.accept and "\n".join(map(printable, fault.accept.split("\n"))),
-            tuple(modules(fault.ports if fault.on_cable else ())),
-            user_names(impact.hosts or filter(None, map(host_of, fault.ends[:2]))),
-            drain_command(candidate, impact.hosts),
-            None if self._earlier is None else "persisting" if known else "new",
-            Waived(printable(waiver.reason), str(waiver.expires or "") or None) if waiver else None,
-            tuple(
-                (end_of(one, site), end_of(other, site) if other else None)
-                for one, other in candidate.cables()
+            actions=_steps(candidate),
+            symptoms=tuple(self.entry(symptom, is_symptom=True) for symptom in candidate.symptoms),
+            accept=fault.accept and "\n".join(map(printable, fault.accept.split("\n"))),
+            modules=tuple(modules(fault.ports if fault.on_cable else ())),
+            affected=user_names(impact.hosts or filter(None, map(host_of, fault.ends[:2]))),
+            drain=drain_command(candidate, impact.hosts),
+            change=self._change(candidate),
+            past=self._longest and lifetime(candidate, self._longest.memory, is_order),
+            waived=Waived(printable(waiver.reason), str(waiver.expires or "") or None) if waiver else None,
+            cables=tuple(
+                (site.end(one), site.end(other) if other else None) for one, other in candidate.cables()
             ),
-            listing(undrained),
-            (between(fault.ports[0]) if fault.ports else listing(fault.ends)) if is_charted else "",
-            fault.ber if is_charted else (),
-            fault.times if is_charted else (),
-            None if is_symptom or self._places is None else work_order(candidate, impact, site, self._places),
+            cable_ids=tuple(dict.fromkeys(ids[port] for port in fault.ports if port in ids)),
+            undrained=listing(undrained),
+            subject=(between(fault.ports[0]) if fault.ports else listing(fault.ends)) if is_charted else "",
+            ber=fault.ber if is_charted else (),
+            times=fault.times if is_charted else (),
+            order=work_order(candidate, impact, site, self._places or {}) if is_order else None,
         )
+
+    def _change(self, candidate: Candidate) -> Change | None:
+        """One that has outgrown its waiver stays worse until the waiver is renewed."""
+        change = self._since and self._since.memory.change(candidate)
+        is_outgrown = candidate in self._named and candidate not in self._waived and not candidate.is_symptom
+        return "worse" if change == "persisting" and is_outgrown else change
 
     def notes(self) -> list[Text]:
         """About the entries made so far."""
@@ -73,24 +83,6 @@ class Entries:
             hosts=listing(self._undrained),
         )
         return [note] if self._undrained else []
-
-
-def end_of(subject: Subject, site: Site) -> End:
-    location = (place := site.location(subject)) and printable(place)
-    if isinstance(subject, Host):
-        guid = next((node.any_guid for node in subject.nodes if node.any_guid), None)
-        return End(guid_text(guid) if guid else None, subject.name, None, None, None, subject.name, location)
-    port, node = (subject, subject.node) if isinstance(subject, Port) else (None, subject)
-    guid = node.guid or (port and port.guid) or node.any_guid
-    return End(
-        guid_text(guid) if guid else None,
-        node.name,
-        port.number if port and port.number else None,
-        printable(port.label) if port and port.number else None,
-        printable(node.description) or None,
-        node.host.name if node.host and node.host.named else None,
-        location,
-    )
 
 
 def _steps(candidate: Candidate) -> tuple[Text, ...]:

@@ -7,7 +7,7 @@ from ibdoctor.analysis import partitions
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.lookup import find
 from ibdoctor.analysis.routes.results import Fate, Way
-from ibdoctor.describe.entries import Entries, end_of
+from ibdoctor.describe.entries import Entries
 from ibdoctor.describe.site import Site
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.diagnose.diagnosis import Diagnosis
@@ -121,6 +121,14 @@ class _Describer:
             remarks.append(
                 msg("Adaptive routing is on: these are the static routes, and packets may take others")
             )
+        if (lids := max((own.grid.lids_each for own in case.routes), default=1)) > 1:
+            remarks.append(
+                msg(
+                    "Each adapter has {n} LIDs, routed apart. This is the route to the first, or to one that "
+                    "fails",
+                    n=lids,
+                )
+            )
         fates = {there.fate, back.fate}
         shared = self._partitions(start, end)
         is_cut = bool(fates - {Fate.ARRIVES, Fate.UNKNOWN}) or shared == []
@@ -128,8 +136,8 @@ class _Describer:
         hops = [hop for route in routes[:2] for hop in route.hops]
         mtus = [hop.mtu for hop in hops]
         return Connection(
-            end_of(start, self._site),
-            end_of(end, self._site),
+            self._site.end(start),
+            self._site.end(end),
             cable(start, end),
             False if is_cut else None if Fate.UNKNOWN in fates else True,
             is_routed,
@@ -163,8 +171,8 @@ class _Describer:
         ends = port.ends if port.peer else (port,)
         errors = sum((Counter(self._case.fabric.lifetime(end)) for end in ends), Counter[str]())
         return Hop(
-            end_of(port, self._site),
-            end_of(port.peer, self._site) if port.peer else None,
+            self._site.end(port),
+            self._site.end(port.peer) if port.peer else None,
             cable(port, port.peer) if port.peer else port.called,
             str(port.rate) if port.rate else None,
             port.gbps or None,

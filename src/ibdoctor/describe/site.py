@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.record import end_of
 from ibdoctor.domain.devices import Kind
-from ibdoctor.domain.names import drain_line
+from ibdoctor.domain.names import drain_line, printable
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
+from ibdoctor.result import End
 from ibdoctor.rules.kit.traits import Trait
 
 
@@ -40,6 +42,9 @@ class Site:
             planned[node] for node in ([thing] if isinstance(thing, Node) else thing.nodes) if node in planned
         )
         return next(places, None) or next((stated[name] for name in stated if thing.matches(name)), None)
+
+    def end(self, subject: Subject) -> End:
+        return end_of(subject, (place := self.location(subject)) and printable(place))
 
     def impact(self, candidate: Candidate) -> Impact:
         fault = candidate.fault

@@ -10,16 +10,18 @@ from ibdoctor.diagnose.focus import Scope, narrowed, scope_of, unfit_hosts, unio
 from ibdoctor.domain import phrases
 from ibdoctor.domain.clock import Period
 from ibdoctor.domain.counters import TRANSPORT
+from ibdoctor.domain.jobs import Job
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.names import fold_hosts, is_plain_host_name, printable
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Port
 from ibdoctor.rules.kit import rdma
+from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.traffic import Triage
 
 
-def triage(names: Sequence[str], job: str | None, diagnosis: Diagnosis) -> tuple[Diagnosis, Triage]:
-    cases = diagnosis.cases
+def triage(asked: Job, diagnosis: Diagnosis) -> tuple[Diagnosis, Triage]:
+    cases, (names, job, period) = diagnosis.cases, asked
     known = find_hosts(names, cases)
     hosts = {host for own in known.values() for host in own}
     adapters = {
@@ -34,14 +36,17 @@ def triage(names: Sequence[str], job: str | None, diagnosis: Diagnosis) -> tuple
     }
     between = (with_lost_trunks(scope_of(ports, case), case) for case, ports in adapters.items())
     scope = union([Scope(frozenset(hosts)), *between])
-    diagnosis = narrowed(diagnosis, scope)
+    on_fabric = {port.node.host for ports in adapters.values() for port in ports}
+    is_short = any(on_fabric.isdisjoint(known.get(name, ())) for name in names)
+    diagnosis = narrowed(diagnosis, scope._replace(lacks_hosts=is_short))
     unfit = unfit_hosts(diagnosis)
     exclude = [
         name for name, own in known.items() if not unfit.keys().isdisjoint(own) and is_plain_host_name(name)
     ]
     not_found = [name for name in names if name not in known]
-    on_fabric = {port.node.host for ports in adapters.values() for port in ports}
     unlinked = [name for name, own in known.items() if on_fabric.isdisjoint(own) and name not in exclude]
+    is_whole = all(case.is_whole for case in cases)
+    exclude += [name for name in unlinked if is_whole and is_plain_host_name(name)]  # known, and gone
     problems = [
         *([_not_found(not_found)] if not_found else []),
         *([msg("the input shows no link of {hosts}", hosts=_folded(unlinked))] if unlinked else []),
@@ -53,10 +58,9 @@ def triage(names: Sequence[str], job: str | None, diagnosis: Diagnosis) -> tuple
         list(map(printable, names)),
         list(map(printable, not_found)),
         exclude,
-        _facts(
-            names if job else (), [port for ports in adapters.values() for port in ports], cases[0].period
-        ),
+        _facts(names if job else (), [port for ports in adapters.values() for port in ports], period),
         [_blocking(own) for case, ports in adapters.items() for own in find_narrows(ports, case)],
+        any(own.has(Trait.POOR_ROUTES) for own in diagnosis.findings),
         checked,
         unread,
     )
@@ -126,18 +130,20 @@ def _evidence(
             if any(case.is_adaptive for case in cases)
             else msg("the routes (scan --routes), so every shortest path was counted")
         )
-    period, times = cases[0].period, [fabric.time for fabric in fabrics if fabric.time]
+    period, times = cases[0].job and cases[0].job.period, [fabric.time for fabric in fabrics if fabric.time]
     if period and times and max(time.replace(tzinfo=None) for time in times) < period.start:
         unread.append(msg("anything since the capture, which is older than the job"))
     kinds = {
         msg("the routes"): (bool(scope.crossed) and scope.is_exact) or None,
+        msg("partitions"): all(port in case.fabric.routing.keys for case in cases for port in adapters[case]),
+        msg("MTUs"): any(end.limits for link in links for end in link.ends),
         msg("port states"): any(end.state for link in links for end in link.ends),
         msg("error counters"): is_swept or any(end.counters for link in links for end in link.ends),
         msg("flaps during the job") if period else msg("flaps"): all(map(_shows_flaps, cases)),
     }
     for what, is_read in kinds.items():
         if is_read is not None:
-            (checked if is_read else unread).append(what)
+            (checked if is_read and known else unread).append(what)
     counted = {port.node.host for case in diagnosis.cases for port in rdma.sampled(case, TRANSPORT)}
     on_hosts: dict[Message, Callable[[Host], object]] = {
         msg("PCIe links"): lambda host: host.pcie,

@@ -18,6 +18,7 @@ class Candidate:
     case: Case
     fault: Fault
     is_group: bool = False  # its symptoms are its members
+    is_symptom: bool = False  # as against a member of a group
     id: str = ""
     aliases: list[str] = field(default_factory=list)  # other ids that a waiver may know it by
     symptoms: list[Candidate] = field(default_factory=list)
@@ -37,6 +38,11 @@ class Candidate:
     @property
     def precedence(self) -> int:
         return self.rule.precedence if self.fault.precedence is None else self.fault.precedence
+
+    @property
+    def level(self) -> float:
+        """One about several devices is worse for spreading."""
+        return self.fault.level or (0 if self.fault.on_cable or self.is_group else len(self.fault.ends))
 
     @property
     def members(self) -> list[Candidate]:

@@ -53,6 +53,7 @@ def acceptance(
         )
         failed = [check.rule for check in needed if check.status == "failed"]
         failed += [check.rule for check in settling + also if check.rule in alarming]
+        evidence = (*needed, *settling, *also)
         needed = [check for check in settling if check.status != "skipped"] or needed
         gaps = [_gap(check) for check in needed if check.status == "skipped" or check.judged < check.of]
         if failed:
@@ -65,6 +66,7 @@ def acceptance(
             )
         else:
             answers.append(Acceptance(question.value, Answer.PASSED))
+        answers[-1] = answers[-1]._replace(evidence=evidence)
     return tuple(answers)
 
 

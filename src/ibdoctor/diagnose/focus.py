@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ibdoctor.analysis.case import Case
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.diagnose.fixed import Settled
 from ibdoctor.domain.devices import Kind
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
 from ibdoctor.rules.kit.fault import RANK
@@ -22,6 +23,7 @@ class Scope(NamedTuple):
     crossed: frozenset[Node] = frozenset()  # those switches
     stops: frozenset[Node] = frozenset()  # those whose tables cut some of it
     is_exact: bool = True
+    lacks_hosts: bool = False  # so a switch that is gone may have been theirs
 
     def meets(self, own: Candidate) -> bool:
         fault = own.fault
@@ -29,6 +31,8 @@ class Scope(NamedTuple):
             return True
         if own.has(Trait.HARMLESS_TODAY):
             return False
+        if self.lacks_hosts and own.has(Trait.DEVICE_GONE) and fault.ports:
+            return True
         if own.has(Trait.BREAKS_ROUTES):
             return not self.stops.isdisjoint(fault.ends)
         if fault.reach:
@@ -85,7 +89,12 @@ def narrowed(diagnosis: Diagnosis, scope: Scope) -> Diagnosis:
         check._replace(status="passed") if check.status == "failed" and check.rule not in failed else check
         for check in diagnosis.checks
     )
-    return diagnosis._replace(findings=findings, checks=checks, acceptance=(), fixed=())
+    baseline, history = (
+        own and own._replace(outcome=Settled([], [], [])) for own in (diagnosis.baseline, diagnosis.history)
+    )
+    return diagnosis._replace(
+        findings=findings, checks=checks, acceptance=(), baseline=baseline, history=history
+    )
 
 
 def _follows(own: Candidate, members: Sequence[Candidate]) -> bool:

@@ -11,6 +11,16 @@ from ibdoctor.rules.kit.traits import Trait
 
 def fold(candidates: list[Candidate]) -> list[Candidate]:
     """Hangs each fault under the one that explains it, and returns those that stand alone."""
+    parent = find_parents(candidates)
+    for own, cause in parent.items():
+        while cause in parent:
+            cause = parent[cause]
+        cause.symptoms.append(own)
+        own.is_symptom = True
+    return [own for own in candidates if own not in parent]
+
+
+def find_parents(candidates: list[Candidate]) -> dict[Candidate, Candidate]:
     parent: dict[Candidate, Candidate] = {}
 
     def root(own: Candidate) -> Candidate:
@@ -43,9 +53,18 @@ def fold(candidates: list[Candidate]) -> list[Candidate]:
             next((c for c in there if c.has(traits) and c.is_alarm and not c.fault.causes), None),
             own,
         )
-    for own in parent:
-        root(own).symptoms.append(own)
-    return [own for own in candidates if own not in parent]
+    return parent
+
+
+def restates(symptom: Candidate, cause: Candidate) -> bool:
+    """As against a fault that would outlast the cause's repair, or does more harm."""
+    if RANK[symptom.fault.severity] < RANK[cause.fault.severity] and not symptom.has(Trait.DOWN):
+        return False
+    is_on_one_cable = symptom.fault.on_cable and cause.fault.on_cable and not symptom.has(cause.rule.explains)
+    cabling = Trait.WRONG_CABLE | Trait.REMOVES_LINK
+    return not is_on_one_cable or any(
+        symptom.has(kind) and cause.has(kind) for kind in (Trait.BAD_LINK, cabling)
+    )
 
 
 def _places(candidate: Candidate) -> Iterator[Subject | AnyLinkOf]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
 from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.ids import assign_ids
 from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Port, Subject
@@ -13,25 +14,21 @@ from ibdoctor.rules.kit.traits import Trait
 
 _MOST_EVENTS = 500  # kept under a group; ibdiagnet can give one for every port
 
-# Given a proposed group: whether it may stand. A waived group may not, so its members stay as they were.
-Admit = Callable[[Candidate], bool]
+
+def group(candidates: list[Candidate]) -> list[Candidate]:
+    candidates = _regroup(join_parts(candidates), _devices, _on_one_device)
+    candidates = _regroup(candidates, _cages, _in_one_cage)
+    return _regroup(candidates, _crowds, _alike)
 
 
-def group(candidates: list[Candidate], admit: Admit) -> list[Candidate]:
-    candidates = _regroup(join_parts(candidates, admit), _devices, _on_one_device, admit)
-    candidates = _regroup(candidates, _cages, _in_one_cage, admit)
-    return _regroup(candidates, _crowds, _alike, admit)
-
-
-def join_parts(candidates: list[Candidate], admit: Admit) -> list[Candidate]:
-    return _regroup(candidates, lambda own: [id(own.fault.part_of)] * bool(own.fault.part_of), _whole, admit)
+def join_parts(candidates: list[Candidate]) -> list[Candidate]:
+    return _regroup(candidates, lambda own: [id(own.fault.part_of)] * bool(own.fault.part_of), _whole)
 
 
 def _regroup(
     candidates: list[Candidate],
     keys: Callable[[Candidate], Sequence[Hashable]],
     combine: Callable[[Hashable, list[Fault]], Fault | None],
-    admit: Admit,
 ) -> list[Candidate]:
     sharing: dict[Hashable, list[Candidate]] = defaultdict(list)
     for own in sorted(candidates, key=lambda own: (RANK[own.fault.severity], -own.fault.weight, own.id)):
@@ -43,13 +40,14 @@ def _regroup(
         members = [member for member in members if member not in taken]
         if len(members) < 2 or not (fault := combine(key, [member.fault for member in members])):
             continue
-        if admit(combined := Candidate(members[0].rule, members[0].case, fault, is_group=True)):
-            taken.update(members)
-            symptoms = [own for member in members for own in (member, *member.symptoms)]
-            combined.symptoms = symptoms if fault.event is None else symptoms[:_MOST_EVENTS]
-            for member in members:
-                member.symptoms = []
-            groups.append(combined)
+        combined = Candidate(members[0].rule, members[0].case, fault, is_group=True)
+        taken.update(members)
+        symptoms = [own for member in members for own in (member, *member.symptoms)]
+        combined.symptoms = symptoms if fault.event is None else symptoms[:_MOST_EVENTS]
+        for member in members:
+            member.symptoms = []
+        assign_ids([combined])
+        groups.append(combined)
     return [own for own in candidates if own not in taken] + groups
 
 
@@ -67,6 +65,7 @@ def _combined(members: list[Fault], title: Message, key: Cause, first: Sequence[
         reach=[port for member in members for port in member.reach],
         unfit=None if members[0].unfit is None else [host for own in members for host in own.unfit or ()],
         weight=sum(member.weight for member in members),
+        level=0,
     )
 
 

@@ -1,22 +1,26 @@
 """Findings that the site has decided to live with."""
 
+from collections.abc import Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 
 from ibdoctor.config import Waiver
 from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.fold import restates
+from ibdoctor.diagnose.memory import Memory
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.model.devices import Port, Subject
 
 
 class Waivers:
-    def __init__(self, waivers: tuple[Waiver, ...], today: date) -> None:
-        self._waivers, self._today = waivers, today
+    def __init__(self, waivers: tuple[Waiver, ...], today: date, memories: Sequence[Memory]) -> None:
+        self._waivers, self._today, self._memories = waivers, today, memories
         self._by_name: dict[str | None, list[Waiver]] = {}
         for waiver in waivers:
             self._by_name.setdefault(waiver.id or waiver.rule, []).append(waiver)
         self._used: set[Waiver] = set()
-        self.granted: dict[Candidate, Waiver] = {}
+        self.named: dict[Candidate, Waiver] = {}
+        self.granted: dict[Candidate, Waiver] = {}  # less those that have got worse since
 
     def waive(self, candidate: Candidate) -> bool:
         for name in (candidate.id, *candidate.aliases, candidate.rule.id):
@@ -24,11 +28,32 @@ class Waivers:
                 if _covers(waiver, candidate):
                     self._used.add(waiver)
                     if not self._expiry(waiver):
-                        self.granted.setdefault(candidate, waiver)
+                        self.named.setdefault(candidate, waiver)
+        first = self.named.get(candidate)
+        if first and not any(memory.outgrows(candidate, first) for memory in self._memories):
+            self.granted[candidate] = first
         return candidate in self.granted
 
+    def extend(self, symptom: Candidate, cause: Candidate) -> bool:
+        """A waiver also covers the same fault in other words."""
+        waiver = self.granted[cause]
+        if not restates(symptom, cause) or any(
+            own.came_after(symptom, cause, waiver) for own in self._memories
+        ):
+            return False
+        self.named[symptom] = self.granted[symptom] = waiver
+        return True
+
     def notes(self) -> list[Message]:
-        notes = []
+        notes = [
+            msg(
+                "{id} has got worse since it was waived, so it counts again: edit the waiver's reason to "
+                "accept it",
+                id=own.id,
+            )
+            for own in self.named
+            if own not in self.granted
+        ]
         for waiver in self._waivers:
             parts = (str(part) for part in (waiver.rule, waiver.node, waiver.port) if part is not None)
             name, why = waiver.id or " ".join(parts), waiver.reason

@@ -76,3 +76,14 @@ def limits_for(speed: Speed | None, fec: int | None, process_nm: int | None, cop
         max(row.effective for row in rows),
         max(row.symbol for row in rows),
     )
+
+
+def ber_text(value: float, beside: float | None = None) -> str:
+    """With as few digits as show a limit exactly, or which side of it a reading is on."""
+    for digits in range(8):
+        shown = float(text := f"{value:.{digits}e}")
+        if shown == value or (
+            beside is not None and shown != beside and (shown > beside) == (value > beside)
+        ):
+            break
+    return text

@@ -24,3 +24,7 @@ class Period(NamedTuple):
 
     def holds(self, time: datetime) -> bool:
         return self.start <= time <= (self.end or time)
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, timezone.utc)

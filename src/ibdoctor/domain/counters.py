@@ -56,6 +56,8 @@ COUNTERS = {
     WAIT: Counter(32, msg("wait ticks"), "XmtWait", "port_xmit_wait", "port_transmit_wait"),
 }
 PHYSICAL = (SYMBOL, RECEIVE, RECOVERY, INTEGRITY, OVERRUN, LOCAL_PHYSICAL)
+# A history file keeps these, by their place here. The rest grow on every busy link.
+REMEMBERED = (DOWNED, SYMBOL, RECEIVE, RECOVERY, INTEGRITY, OVERRUN, LOCAL_PHYSICAL)
 BY_OLD_NAME = {counter.old_name: name for name, counter in COUNTERS.items() if counter.old_name}
 BY_SYSFS = {counter.sysfs: name for name, counter in COUNTERS.items() if counter.sysfs}
 
@@ -94,6 +96,14 @@ FLOW_CONTROL = {
 
 def is_saturated(name: str, value: int) -> bool:
     return name in COUNTERS and value == (1 << COUNTERS[name].bits) - 1
+
+
+def growth_between(old: Mapping[str, int], new: Mapping[str, int]) -> tuple[dict[str, int], bool]:
+    """With whether any fell. After a clear, a reboot or a wrap-around, at least the new value is growth."""
+    grown = {
+        name: value - old.get(name, 0) if value >= old.get(name, 0) else value for name, value in new.items()
+    }
+    return {name: n for name, n in grown.items() if n}, any(new.get(name, 0) < n for name, n in old.items())
 
 
 def amount(name: str, value: int) -> Message:

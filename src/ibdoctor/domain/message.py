@@ -6,8 +6,8 @@ Babel finds the templates by the names `msg` and `plural`, so each must be a lit
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import date
-from typing import NamedTuple, Protocol
+from datetime import date, datetime
+from typing import Any, NamedTuple, Protocol
 
 
 class Catalogue(Protocol):
@@ -81,3 +81,22 @@ def _rendered(value: Value, catalogue: Catalogue | None) -> object:
         items = (str(_rendered(item, catalogue)) for item in value.items)
         return render(value.separator, catalogue).join(items)
     return render(value, catalogue) if isinstance(value, Message) else value
+
+
+def to_plain(value: Value) -> object:
+    """For JSON, so that a stored message can be read in any language."""
+    if isinstance(value, Message):
+        return [value.template, {name: to_plain(own) for name, own in value.values}, value.plural]
+    if isinstance(value, _Series):
+        return {"items": [*map(to_plain, value.items)], "separator": to_plain(value.separator)}
+    return {"time": value.isoformat()} if isinstance(value, date) else value
+
+
+def from_plain(plain: Any) -> Any:
+    if isinstance(plain, list):
+        return Message(plain[0], tuple((name, from_plain(own)) for name, own in plain[1].items()), plain[2])
+    if isinstance(plain, dict) and "time" in plain:
+        return (datetime if "T" in plain["time"] else date).fromisoformat(plain["time"])
+    if isinstance(plain, dict):
+        return _Series(tuple(map(from_plain, plain["items"])), from_plain(plain["separator"]))
+    return plain

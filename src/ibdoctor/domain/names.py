@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from ibdoctor.errors import IbdoctorError
 
@@ -54,6 +56,31 @@ def expand_hosts(text: str) -> tuple[str, ...]:
     if hosts is None or len(hosts) > MAX_HOSTS:
         raise IbdoctorError(f"{text[:60]} names more than the limit of {MAX_HOSTS:,} hosts")
     return tuple(hosts)
+
+
+def node_set(text: str) -> tuple[str, ...]:
+    """As a user types one, also with spaces between the names."""
+    names = expand_hosts(re.sub(r"\s*,\s*|\s+", ",", text.strip()))
+    if not names or any(re.search(r"[\[\],*]", name) for name in names):
+        raise IbdoctorError(f'"{text[:60]}" is not a node set: write it as node[001-064],login1')
+    return names
+
+
+@lru_cache(1024)
+def _node_set(pattern: str) -> frozenset[str]:
+    """`node0[01]*` is a wildcard pattern, whose brackets hold one character."""
+    is_set = re.search(r"\[[\d,/-]+\]|,", pattern) and not re.search(r"[*?\s]", pattern)
+    return frozenset(map(host_key, expand_hosts(pattern))) if is_set else frozenset()
+
+
+def fits(pattern: str, *names: str) -> bool:
+    """A name, a pattern with wildcards, or a node set."""
+    members = _node_set(pattern)
+    if members and any(host_key(name) in members for name in names):
+        return True
+    # leaf[01-12] names twelve, and not leaf0, leaf1 and leaf2 as well.
+    is_set_only = members and re.search(r"\d\d-\d|\d-\d\d|,", pattern)
+    return pattern in names or (not is_set_only and any(fnmatchcase(name, pattern) for name in names))
 
 
 def fold_hosts(names: list[str]) -> str:

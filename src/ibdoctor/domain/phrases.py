@@ -45,7 +45,8 @@ def within(seconds: float | None) -> Message:
 
 
 def ratio(down_to_up: float) -> str:
-    return f"{down_to_up:.2f}".rstrip("0").rstrip(".") + ":1"
+    digits = 3 if 0 < abs(down_to_up - round(down_to_up)) < 0.005 else 2  # 1:1 is never oversubscribed
+    return f"{down_to_up:.{digits}f}".rstrip("0").rstrip(".") + ":1"
 
 
 def tier_name(role: str) -> Text:

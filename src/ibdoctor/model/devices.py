@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import FrozenInstanceError, dataclass, field
-from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import NamedTuple
 
 from ibdoctor.domain.devices import MODELS, VIRTUAL_FUNCTIONS, Kind, Model
 from ibdoctor.domain.message import Text, render
-from ibdoctor.domain.names import Guid, guid_text, slurm_name
+from ibdoctor.domain.names import Guid, fits, guid_text, slurm_name
 from ibdoctor.domain.panels import Panel
 from ibdoctor.domain.phrases import port_name
 from ibdoctor.domain.rates import Phys, Rate, Speed, State
@@ -44,11 +43,25 @@ class Window(NamedTuple):
     where: Where
 
 
+class Step(NamedTuple):
+    """How they grew between two runs that a history file remembers."""
+
+    since: float
+    until: float
+    growth: Mapping[str, int]
+    was_reset: bool
+
+    @property
+    def seconds(self) -> float:
+        return self.until - self.since
+
+
 class Counters(NamedTuple):
     where: Where
     totals: Mapping[str, int] = MappingProxyType({})
     windows: tuple[Window, ...] = ()
     saturated: frozenset[str] = frozenset()
+    trend: tuple[Step, ...] = ()  # the oldest first, and up to now
 
 
 class Link(NamedTuple):
@@ -135,8 +148,9 @@ class Node:
             guids = [self.any_guid, *(port.guid for port in self.ports.values())]
             if any(guid and f"{guid:x}" == pattern[2:].lower().lstrip("0") for guid in guids):
                 return True
-        names = [self.name, self.description, self.title, *([self.host.name] if self.host else [])]
-        return pattern in names or any(fnmatchcase(name, pattern) for name in names)
+        return fits(
+            pattern, self.name, self.description, self.title, *([self.host.name] if self.host else [])
+        )
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -268,7 +282,7 @@ class Host:
         return slurm_name(self.name) if self.named else None
 
     def matches(self, pattern: str) -> bool:
-        return pattern in (self.name, self.key) or fnmatchcase(self.name, pattern)
+        return pattern == self.key or fits(pattern, self.name)
 
 
 Subject = Port | Node | Host

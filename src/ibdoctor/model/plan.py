@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ibdoctor.domain.devices import Kind
 from ibdoctor.domain.names import host_key
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.devices import Node, Port, Where, seal
@@ -21,6 +22,8 @@ class Plan(NamedTuple):
 
     cables: Sequence[tuple[Port, Port, Where]]
     locations: Mapping[Node, str]
+    ids: Mapping[Port, str]  # of the cable that is planned for each port
+    stand_ins: Mapping[Node, str]  # adapters with no host's name, where the plan has this one
 
 
 def match_plan(rows: Sequence[PlanRow], file: str, fabrics: Sequence[Snapshot]) -> list[Plan | None]:
@@ -49,7 +52,8 @@ def match_plan(rows: Sequence[PlanRow], file: str, fabrics: Sequence[Snapshot]) 
 
 
 def _match(rows: Sequence[PlanRow], file: str, matcher: "_Matcher") -> Plan:
-    cables = []
+    cables, ids = [], dict[Port, str]()
+    matcher.expect(rows)
     seen: dict[Port, tuple[Port, int]] = {}
     for row in rows:
         one, other = matcher.ports(row)
@@ -61,15 +65,18 @@ def _match(rows: Sequence[PlanRow], file: str, matcher: "_Matcher") -> Plan:
                 )
         if seen[one][1] == row.line:  # some plans list each cable from both ends
             cables.append((one, other, Where(file, row.line)))
+            ids |= dict.fromkeys((one, other), row.cable_id) if row.cable_id else {}
     seal(matcher.absent.values())
-    return Plan(tuple(cables), matcher.locations)
+    return Plan(tuple(cables), matcher.locations, ids, matcher.stand_ins)
 
 
 class _Matcher:
     def __init__(self, fabric: Snapshot, file: str) -> None:
         self._fabric, self._file = fabric, file
         self.absent: dict[str, Node] = {}
+        self._planned: set[Node] = set()
         self.locations: dict[Node, str] = {}
+        self.stand_ins: dict[Node, str] = {}
         self._names: dict[str, list[Node]] = defaultdict(list)
         for node in fabric.nodes:
             nameless = "" if node.host or node.is_switch else host_in(node.description) or ""
@@ -79,6 +86,7 @@ class _Matcher:
     def ports(self, row: PlanRow) -> tuple[Port, Port]:
         found = [self._candidates(end) for end in row.ends]
         found = [self._choose(row, side, found) for side in (0, 1)]
+        found = [found[side] or self._stand_in(row, side, found[1 - side]) for side in (0, 1)]
         one, other = (self._port(end, nodes, row.line) for end, nodes in zip(row.ends, found, strict=True))
         for end, port in zip(row.ends, (one, other), strict=True):
             unit = f"U{end.unit}" if end.unit.isdecimal() else end.unit
@@ -112,6 +120,25 @@ class _Matcher:
             f'{self._file} row {row.line}: "{end.name}" fits {len(nodes)} devices, such as {nodes[0]} '
             f"and {nodes[1]}; add the adapter's name, or use the GUID or a --node-name-map"
         )
+
+    def _stand_in(self, row: PlanRow, side: int, far: Sequence[Node]) -> Sequence[Node]:
+        """An adapter has its factory name until its host has set another."""
+        end, number = row.ends[side], far and _port_number(_port_text(row.ends[1 - side]), far[0])
+        peer = far[0].port(number).peer if number and far[0].is_switch else None
+        if not peer or peer.node.kind is not Kind.ADAPTER or peer.node.host or peer.node in self._planned:
+            return []
+        if _port_number(_port_text(end), peer.node) != peer.number or host_in(peer.node.description) not in (
+            None,
+            "localhost",
+        ):
+            return []
+        self.stand_ins[peer.node] = f"{end.name} {_device(end)}".strip()
+        return [peer.node]
+
+    def expect(self, rows: Sequence[PlanRow]) -> None:
+        """A device that the plan names somewhere stands in for no other."""
+        found = (self._candidates(end) for row in rows for end in row.ends)
+        self._planned = {nodes[0] for nodes in found if len(nodes) == 1}
 
     def _candidates(self, end: PlanEnd) -> Sequence[Node]:
         for text in (end.guid, end.name):

@@ -27,8 +27,9 @@ class Table(NamedTuple):
 
 
 class PairResult(NamedTuple):
-    ports: tuple[Port, Port]
+    ports: tuple[Port, Port]  # the data's source first
     gbps: float
+    is_both_ways: bool
     where: Where
 
 

@@ -107,6 +107,12 @@ class Sample(NamedTuple):
     sweep: Sweep | None = None
     silent_lids: frozenset[int] = frozenset()
 
+    def shows_zero_for(self, port: Port) -> bool:
+        """If it leaves the port out."""
+        if self.sweep is None or (port.lid or port.node.lid) in self.silent_lids:
+            return False
+        return not self.sweep.failures or bool(self.silent_lids)
+
 
 class Coverage(NamedTuple):
     """How much the counters can prove."""
@@ -116,6 +122,7 @@ class Coverage(NamedTuple):
     seconds: float | None = None  # the longest window
     compared: frozenset[Port] = frozenset()  # ports with two samples of their own
     hidden: frozenset[str] = frozenset()
+    remembered: float = 0  # how many seconds a history file reaches back
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,6 +143,8 @@ class Snapshot:
     events: tuple[PlacedEvent, ...] | None = None  # None if ibdiagnet did not run
     timeline: Timeline | None = None
     samples: tuple[Sample, ...] = ()
+    # What a history file is to keep, by format. Worked out only for one.
+    latest_totals: Mapping[str, Mapping[Port, Mapping[str, int]]] = field(default_factory=dict)
     coverage: Coverage = field(default=Coverage())
     # Lifetime counts that blame no link stay in their table, and are not copied to each port.
     background: CounterTable | None = None
@@ -246,10 +255,10 @@ class Snapshot:
         by_lid = self.node_with_lid(other.lid)  # perfquery names a device by LID alone
         if by_lid and not (by_lid.any_guid and other.any_guid):
             return by_lid
-        return self._by_title.get(other.title)  # a replacement keeps the name
+        return self.by_title.get(other.title)  # a replacement keeps the name
 
     @cached_property
-    def _by_title(self) -> dict[str, Node]:
+    def by_title(self) -> Mapping[str, Node]:
         return {node.title: node for node in self.nodes}
 
     @cached_property

@@ -57,6 +57,7 @@ _FIELDS = {
     },
 }
 _OTHER = {"cable", "length", "type", "serial", "speed", "note", "notes", "comment", "model", "id", "label"}
+_CABLE_ID = re.compile(r"(?i)cable|(?:cable\W*_?)?(?:id|label|tag)|cable\W*_?(?:no\.?|nr\.?|number|name|#)")
 
 Row = list[object]
 
@@ -73,6 +74,7 @@ class PlanEnd(NamedTuple):
 class PlanRow(NamedTuple):
     line: int
     ends: tuple[PlanEnd, PlanEnd]
+    cable_id: str = ""
 
 
 def parse_csv(text: str, file: str) -> list[PlanRow]:
@@ -141,7 +143,12 @@ def _read_table(table: list[tuple[int, Row]], file: str) -> list[PlanRow]:
                 for n, row in table[position + 1 :]
                 if list(map(_text, row)) != list(map(_text, header))
             ]
-            return [planned for n, row in body if (planned := _read_row(row, n, columns, file))]
+            ids = [place for place, cell in enumerate(header) if _CABLE_ID.fullmatch(_text(cell))][:1]
+            return [
+                planned._replace(cable_id="".join(_text(row[place]) for place in ids if place < len(row)))
+                for n, row in body
+                if (planned := _read_row(row, n, columns, file))
+            ]
     return []
 
 

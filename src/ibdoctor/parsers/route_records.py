@@ -96,10 +96,11 @@ class PartitionFile(NamedTuple):
 class PairTest(NamedTuple):
     """One direction's share, where a test ran both ways."""
 
-    local_lid: int
-    remote_lid: int
+    source_lid: int
+    target_lid: int
     line: int
     gbps: float
+    is_both_ways: bool
 
 
 class GroupTest(NamedTuple):

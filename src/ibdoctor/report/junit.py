@@ -28,6 +28,10 @@ def render(report: Report) -> str:
             )
         else:
             SubElement(element, "system-out").text = _details(entry)
+    for entry in report.fixed or ():
+        SubElement(case(entry.rule, entry.id), "system-out").text = say(
+            verdict.labelled(verdict.WORDS["fixed"], entry.title)
+        )
     for rule, status, judged, of, reason in report.checks:
         if status == "skipped":
             SubElement(case(rule, rule), "skipped", message=say(reason or ""))
@@ -50,6 +54,7 @@ def _details(entry: Entry) -> str:
         verdict.labelled(verdict.WORDS[entry.severity], entry.title),
         verdict.labelled(verdict.OBSERVED, entry.observed),
         verdict.labelled(verdict.EXPECTED, entry.expected),
+        *(verdict.labelled(name, text) for name, text in verdict.past_of(entry).items()),
         *(verdict.labelled(verdict.EXPLAINS, symptom.title) for symptom in entry.symptoms),
         *(f"{number}. {say(action)}" for number, action in enumerate(entry.actions, 1)),
         verdict.labelled(verdict.EVIDENCE, verdict.evidence_text(entry)),

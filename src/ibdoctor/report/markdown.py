@@ -29,7 +29,7 @@ def render(report: Report) -> str:
     lines += [f"- {_text(line)}" for line in verdict.shape(report)]
     lines += ["", "| {} | {} | |".format(say(msg("Acceptance check")), say(msg("Result"))), "|---|---|---|"]
     lines += [
-        f"| {say(title)} | {say(answer.value)} | {say(why)} |" for title, answer, why in report.acceptance
+        f"| {say(title)} | {say(answer.value)} | {say(why)} |" for title, answer, why, _ in report.acceptance
     ]
     lines += _section(verdict.INCOMPLETE, report.problems)
     for number, entry in enumerate(report.to_fix[:MOST_FINDINGS], 1):
@@ -53,6 +53,7 @@ def _finding(entry: Entry, number: int) -> list[str]:
         verdict.WHERE: listing((verdict.aside(verdict.end_text(end), end.location) for end in entry.ends), 8),
         verdict.OBSERVED: entry.observed,
         verdict.EXPECTED: entry.expected,
+        **verdict.past_of(entry),
         verdict.EXPLAINS: listing((symptom.title for symptom in entry.symptoms), 5),
         verdict.AFFECTS: listing(entry.affected),
         msg("Drain"): verdict.no_drain(entry),

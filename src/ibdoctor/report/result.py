@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from ibdoctor.domain.message import Text
@@ -19,7 +20,7 @@ def to_result(report: Report) -> Result:
         report.status,
         not report.problems,
         say(report.fabric),
-        report.time.isoformat(timespec="seconds") if report.time else None,
+        stamp(report.time) if report.time else None,
         dataclasses.replace(report.summary, worst_case=worst and Bottleneck(say(worst.name), *worst[2:])),
         tuple(map(_finding, report.findings)),
         None if report.fixed is None else tuple(map(_finding, report.fixed)),
@@ -30,7 +31,12 @@ def to_result(report: Report) -> Result:
     )
 
 
+def stamp(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
+
+
 def _finding(entry: Entry) -> Finding:
+    past = entry.past
     return Finding(
         id=entry.id,
         rule=entry.rule,
@@ -49,6 +55,11 @@ def _finding(entry: Entry) -> Finding:
         drain=entry.drain,
         change=entry.change,
         waived=entry.waived,
+        first_seen=stamp(past.first_seen) if past and past.first_seen else None,
+        returns=past.returns if past else None,
+        open_seconds=round(past.seconds_open) if past and past.seconds_open is not None else None,
+        notes=tuple(map(say, past.notes if past else ())),
+        cable_ids=entry.cable_ids,
     )
 
 
@@ -62,16 +73,16 @@ def render(report: Report) -> str:
             "not_found": own.not_found,
             **{name: list(map(say, getattr(own, name))) for name in ("blocking", "checked", "unread")},
         }
-    return _text(fields)
+    return text(fields)
 
 
 def document(status: str, findings: Sequence[Entry], problems: Sequence[Text], **own: object) -> str:
     """The answer of a command that is about one thing."""
     start = {"schema_version": SCHEMA_VERSION, "status": status, "complete": not problems}
-    return _text(start | own | {"findings": [*map(_finding, findings)], "problems": [*map(say, problems)]})
+    return text(start | own | {"findings": [*map(_finding, findings)], "problems": [*map(say, problems)]})
 
 
-def _text(fields: dict[str, Any]) -> str:
+def text(fields: dict[str, Any]) -> str:
     return json.dumps(fields, default=_fields, indent=2, allow_nan=False) + "\n"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ibdoctor.report import verdict
 from ibdoctor.report.language import say
+from ibdoctor.report.result import stamp
 from ibdoctor.result import End
 from ibdoctor.view.report import Entry, Report
 
@@ -21,6 +22,7 @@ _COLUMNS = [
     *("id", "severity", "rule", "title"),
     *(f"{side}_{field}" for side in "ab" for field in _END),
     *("other_ends", "observed", "expected", "actions", "symptoms", "evidence", "drain", "change", "waived"),
+    *("first_seen", "returns", "cable_ids"),
 ]
 
 
@@ -56,10 +58,14 @@ def workbook(rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def render(report: Report) -> str:
-    return BOM + table([_COLUMNS, *map(_row, report.findings)])
+    rows = [
+        *(_row(entry, entry.change) for entry in report.findings),
+        *(_row(own, "fixed") for own in report.fixed or ()),
+    ]
+    return BOM + table([_COLUMNS, *rows])
 
 
-def _row(entry: Entry) -> list[object]:
+def _row(entry: Entry, change: str | None) -> list[object]:
     pair: list[End | None] = [*entry.ends[:2], None, None]
     return [
         *(entry.id, entry.severity, entry.rule, say(entry.title)),
@@ -69,5 +75,11 @@ def _row(entry: Entry) -> list[object]:
         " | ".join(map(say, entry.actions)),
         " | ".join(say(symptom.title) for symptom in entry.symptoms),
         say(verdict.evidence_text(entry)),
-        *(entry.drain, entry.change, entry.waived and entry.waived.reason),
+        *(entry.drain if change != "fixed" else None, change, entry.waived and entry.waived.reason),
+        *(
+            (past.first_seen and stamp(past.first_seen), past.returns)
+            if (past := entry.past)
+            else (None, None)
+        ),
+        " | ".join(entry.cable_ids),
     ]

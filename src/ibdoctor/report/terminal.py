@@ -37,7 +37,7 @@ def screen_of(report: Report, everything: bool = False) -> Screen:
         screen.add(line, "  ")
     if report.has_infiniband:
         screen.heading(msg("Acceptance checks"))
-    for question, answer, detail in report.acceptance if report.has_infiniband else ():
+    for question, answer, detail, _ in report.acceptance if report.has_infiniband else ():
         word = say(answer.value).upper() if answer is Answer.FAILED else answer.value
         lead = Styled(f"  {padded(word, 16)}", STYLES.get(answer.name.lower(), "yellow"))
         screen.add(Styled.assemble(say(question), (f" ({say(detail)})" if detail else "", "dim")), lead)
@@ -77,6 +77,8 @@ def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) ->
         verdict.WHERE,
         listing(dict.fromkeys(verdict.aside(e.name, e.location) for e in entry.ends if e.location), 2),
     )
+    for name, text in verdict.past_of(entry).items():
+        field(name, text)
     symptoms = [symptom.title for symptom in entry.symptoms[: None if everything else MOST_SYMPTOMS]]
     if rest := len(entry.symptoms) - len(symptoms):
         symptoms.append(

@@ -22,11 +22,13 @@ WORDS = {
     "fixed": msg("fixed"),
     "new": msg("new"),
     "persisting": msg("persisting"),
+    "worse": msg("worse"),
     "passed": msg("passed"),
     "failed": msg("failed"),
 }
 OBSERVED, EXPECTED, EXPLAINS, AFFECTS = msg("Observed"), msg("Expected"), msg("Explains"), msg("Affects")
 BLOCKING = msg("The placement crosses a blocking tier")
+PAST, NOTED, CABLE_ID = msg("Past"), msg("Noted"), msg("Cable ID")
 WHERE, EVIDENCE = msg("Where"), msg("Evidence")
 INCOMPLETE, NOT_CHECKED, NOTES = (
     msg("Why the run is incomplete"),
@@ -64,8 +66,12 @@ def headline(report: Report) -> Message:
 def _on_a_job(report: Report, triage: Triage, faults: Text) -> Message:
     if faults:
         return msg("{faults} on its hosts or the routes between them", faults=faults)
+    if triage.exclude:
+        return msg("some of its hosts are off the fabric")
     if report.problems:
         return msg("no fault found, but that is no pass: evidence is missing")
+    if triage.has_poor_routes:
+        return msg("no fault found, but the routing engine may be what slows it")
     if triage.blocking:
         return msg("no fault found, but its placement crosses a blocking tier")
     return msg("the fabric is not the cause, as far as it was checked")
@@ -177,7 +183,7 @@ def closing(report: Report) -> dict[Message, list[Text]]:
     return {
         msg("For information"): [aside(own.title, own.rule) for own in report.findings if own.kind == "info"],
         msg("Waived"): [labelled(aside(f.title, f.id), f.waived.reason) for f in report.findings if f.waived],
-        msg("Fixed since the baseline"): [entry.title for entry in report.fixed or ()],
+        msg("Fixed since last time"): [entry.title for entry in report.fixed or ()],
         NOT_CHECKED: [labelled(*gap) for gap in not_checked(report)],
         NOTES: notes(report),
     }
@@ -189,6 +195,17 @@ def aside(text: Text, remark: Text | None) -> Text:
 
 def labelled(name: Text, facts: Text) -> Message:
     return msg("{name}: {facts}", name=name, facts=facts)
+
+
+def past_of(entry: Entry) -> dict[Message, Text]:
+    """The lines that every kind of report adds where there is a plan or a past."""
+    past = entry.past
+    lines = {
+        CABLE_ID: listing(entry.cable_ids, 8),
+        PAST: past and past.words,
+        NOTED: past and past.notes and clauses(*past.notes[-3:]),
+    }
+    return {name: text for name, text in lines.items() if text}
 
 
 def no_drain(entry: Entry) -> Text:

@@ -1,11 +1,11 @@
-from ibdoctor.analysis.bandwidth_tests import Blame, Suspect, Trial, blame, trials
+from ibdoctor.analysis.bandwidth_tests import Blame, Part, Trial, blame, trials
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Port, Subject, host_of
 from ibdoctor.model.routing import PairResult
 from ibdoctor.rules.kit.fault import AnyLinkOf, Crowd, Fault, between
-from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.keys import At, Only
 from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
 from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Area, Description
@@ -23,7 +23,10 @@ def judge(case: Case) -> Verdict:
     found = trials(case)
     note = listing(routing.unfit_tests, 2) or None
     return Judged(
-        list(map(_fault, blame(found))), len(found), len(routing.tests) + len(routing.unfit_tests), note
+        [_fault(own, found, case) for own in blame(found)],
+        len(found),
+        len(routing.tests) + len(routing.unfit_tests),
+        note,
     )
 
 
@@ -43,7 +46,7 @@ def _figure(trial: Trial) -> Message:
     )
 
 
-def _adapter(suspect: Suspect) -> Port | Host | None:
+def _adapter(suspect: Part) -> Port | Host | None:
     return (
         suspect
         if isinstance(suspect, Host)
@@ -51,47 +54,56 @@ def _adapter(suspect: Suspect) -> Port | Host | None:
     )
 
 
-def _name(suspect: Suspect) -> Text:
+def _name(suspect: Part) -> Text:
     adapter = _adapter(suspect)
     return adapter.called if adapter else between(suspect) if isinstance(suspect, Port) else ""
 
 
-def _fault(blamed: Blame) -> Fault:
+def _crossed(trial: Trial, case: Case) -> list[Subject]:
+    """A collective's routes are not known pair by pair, but a faulty link among its hosts explains it."""
+    if isinstance(trial.test, PairResult):
+        return [*case.ways.among(trial.test.ports).trunks]
+    return [
+        *case.ways.among(
+            [port for host in trial.test.ranks for node in host.nodes for port in node.linked]
+        ).trunks
+    ]
+
+
+def _fault(blamed: Blame, every: list[Trial], case: Case) -> Fault:
     suspects, slow = blamed
     places: list[Subject] = [
         end for own in suspects for end in (own.ends if isinstance(own, Port) else [own])
     ]
     hosts = list(dict.fromkeys(filter(None, map(host_of, places))))
-    culprit = suspects[0] if len(suspects) == 1 else None
+    are_all_slow = all(trial.is_slow for trial in every)
+    culprit = suspects[0] if len(suspects) == 1 and (len(slow) > 1 or hosts) else None
+    title = msg("A test reached only {figure}", figure=_figure(slow[0]))
     if culprit:
-        adapter = _adapter(culprit)
         title = plural(
             "{part} is slow: the rest of the path of {n:,} slow test was fast in others",
             "{part} is slow: {n:,} slow tests share it",
             len(slow),
             part=_name(culprit),
         )
-        steps = [
-            msg(
+        step = msg("See whether other traffic or errors slow this link: ibdoctor scan --interval 600")
+        if adapter := _adapter(culprit):
+            step = msg(
                 "Look at {host} first: its PCIe link, its NUMA placement and other work on it; then at its "
                 "cable",
                 host=adapter,
             )
-            if adapter
-            else msg("See whether other traffic or errors slow this link: ibdoctor scan --interval 600")
-        ]
+    elif suspects:
+        step = msg(
+            "Test each of {parts} with another partner, to see which it follows",
+            parts=listing(map(_name, suspects)),
+        )
+    elif are_all_slow:
+        title = msg("All {n:,} bandwidth tests are slow, and no one host or link is in them all", n=len(slow))
+        step = msg("Look at what every host shares: the PCIe slots, the BIOS's settings and the driver")
     else:
-        title = msg("A test reached only {figure}", figure=_figure(slow[0]))
-        steps = [
-            msg(
-                "Test each of {parts} with another partner, to see which it follows",
-                parts=listing(map(_name, suspects)),
-            )
-            if suspects
-            else msg("Run it again when the fabric is idle: all that it crossed was fast in other tests"),
-            _SETTINGS,
-        ]
-    ends = places if culprit else _tested(slow[0])
+        step = msg("Run it again when the fabric is idle: all that it crossed was fast in other tests")
+    ends = places or list(dict.fromkeys(end for trial in slow for end in _tested(trial)))
     return Fault(
         "warning",
         title,
@@ -99,12 +111,19 @@ def _fault(blamed: Blame) -> Fault:
         listing(map(_figure, slow), 3),
         msg("at least {share:.0%} of what the path allows", share=slow[0].least),
         [trial.test.where for trial in slow],
-        steps,
-        key=At(ends),
+        [step] if culprit and not are_all_slow else [step, _SETTINGS],
+        key=Only("all") if are_all_slow and not suspects else At(ends),
         weight=len(slow),
-        causes=[*places, *hosts, *(AnyLinkOf(own) for own in suspects if isinstance(own, Host))],
-        unfit=hosts if culprit else (),
-        crowd=None if culprit else Crowd("apart", msg("bandwidth tests that share nothing are slow"), 3),
+        causes=[
+            *places,
+            *hosts,
+            *(AnyLinkOf(own) for own in suspects if isinstance(own, Host)),
+            *(_crossed(slow[0], case) if suspects and not culprit else ()),
+        ],
+        unfit=hosts if culprit and not are_all_slow else (),
+        crowd=None
+        if culprit
+        else Crowd("apart", msg("bandwidth tests are slow, with no one part to blame"), 3),
     )
 
 
@@ -116,7 +135,7 @@ RULE = Rule(
         msg(
             "perftest is held to the narrowest link of its route, or without tables, of any shortest path. "
             "nccl-tests is held to the adapters that each host's ranks can use. A fast test clears what it "
-            "crossed, and the host or link that the slow ones share is named."
+            "crossed, in its direction, and the host or link that the slow ones share is named."
         ),
         msg(
             "The output of ib_write_bw, ib_read_bw, ib_send_bw or nccl-tests, with a topology of the same "

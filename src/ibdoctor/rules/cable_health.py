@@ -3,6 +3,7 @@ from ibdoctor.domain.message import Text, msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Port
 from ibdoctor.parsers.records import CableRecord, Reading
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import Fault, worst
 from ibdoctor.rules.kit.keys import At
 from ibdoctor.rules.kit.problems import Problem, steps_for, too_hot
@@ -96,6 +97,7 @@ RULE = Rule(
         msg("Check the airflow, clean the ends, then replace the cable or transceiver."),
     ),
     judge,
+    reads=reads.of_port(lambda port: port.module and not port.module_is_stale),
     needs=[_modules],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG,
     precedence=130,

@@ -5,6 +5,7 @@ from ibdoctor.analysis.case import Case
 from ibdoctor.domain.message import msg, plural
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import Fault, toml
 from ibdoctor.rules.kit.keys import Only
 from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
@@ -64,6 +65,7 @@ RULE = Rule(
         "ibdoctor scan --hosts NODESET",
     ),
     judge,
+    reads=reads.of_host(lambda host: host.driver),
     settings=["drivers.versions"],
     acceptance=(Question.VERSIONS, Bearing.NEEDED),
 )

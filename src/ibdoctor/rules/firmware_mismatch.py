@@ -6,6 +6,7 @@ from ibdoctor.domain.message import Text, msg, plural
 from ibdoctor.domain.names import natural
 from ibdoctor.domain.phrases import clauses, listing
 from ibdoctor.model.devices import Node
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import Fault, toml
 from ibdoctor.rules.kit.keys import Category
 from ibdoctor.rules.kit.rule import Bearing, Events, Judged, Question, Rule, Skipped, Verdict
@@ -110,6 +111,7 @@ RULE = Rule(
         msg("Bring the group to one version. That is cheap before hand-over and painful after it."),
     ),
     judge,
+    reads=reads.of_node(lambda node: node.firmware),
     settings=["firmware"],
     acceptance=(Question.VERSIONS, Bearing.NEEDED),
     events=Events("FW_VERSION |FW_CHECK", "FW_VERSION |FW_CHECK"),

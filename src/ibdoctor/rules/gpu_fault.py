@@ -8,6 +8,7 @@ from ibdoctor.domain.xids import FOLLOWS_ANOTHER, UNKNOWN_XID, XIDS, Blame
 from ibdoctor.model.devices import Host, Where
 from ibdoctor.parsers.records import GpuRecord
 from ibdoctor.result import Severity
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import RANK, Fault, worst
 from ibdoctor.rules.kit.keys import Part
 from ibdoctor.rules.kit.problems import Problem, steps_for
@@ -177,6 +178,7 @@ RULE = Rule(
         "dcgmi diag -r 3",
     ),
     judge,
+    reads=reads.of_host(lambda host: host.gpus),
     needs=[_gpu_metrics],
     traits=Trait.SICK_GPU | Trait.DRAINS_HOST,
 )

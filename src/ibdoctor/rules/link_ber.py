@@ -4,12 +4,13 @@ from ibdoctor.analysis.ber import KINDS, limits_of, near_a_limit
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.growth import FEWEST_EVENTS, steady_windows
 from ibdoctor.config import Ber
-from ibdoctor.domain.ber import KIND_NAMES, Limits, Measure
+from ibdoctor.domain.ber import KIND_NAMES, Limits, Measure, ber_text
 from ibdoctor.domain.counters import SYMBOL, amount
 from ibdoctor.domain.message import Message, joined, msg
 from ibdoctor.domain.phrases import duration, within
-from ibdoctor.model.devices import Port, Where
+from ibdoctor.model.devices import Port, Subject, Where
 from ibdoctor.result import Severity
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import RANK, Fault, between
 from ibdoctor.rules.kit.lanes import with_lanes
 from ibdoctor.rules.kit.repairs import LED_TROUBLE, link_steps
@@ -55,6 +56,11 @@ def judge(case: Case) -> Verdict:
     return Judged(faults, max(judged, len(faults)), total, note)
 
 
+def _reads(place: Subject, case: Case, was_estimated: bool) -> bool:
+    is_measured = isinstance(place, Port) and bool(place.ber)
+    return is_measured or (was_estimated and reads.counters(place, case, True))
+
+
 def _worst(port: Port, config: Ber) -> Fault | None:
     faults = [
         fault for end in port.ends for fault in (_measured(end, config), _estimated(end, config)) if fault
@@ -80,10 +86,10 @@ def _measured(port: Port, config: Ber) -> Fault | None:
         return None
     measure = min(high, key=lambda m: (RANK[_severity(m, limits)], -m.value / m.limit))
     parts = joined(
-        msg("{kind} {ber:.0e}", kind=KIND_NAMES[kind], ber=value)
+        msg("{kind} {ber}", kind=KIND_NAMES[kind], ber=ber_text(value, limit))
         if value
         else msg("no {kind} errors", kind=KIND_NAMES[kind])
-        for kind, value, _ in measures
+        for kind, value, limit in measures
     )
     observed = msg("{readings}, at {port}", readings=parts, port=port)
     return _fault(port, measure, limits, observed, where)._replace(ber=measures)
@@ -97,13 +103,14 @@ def _estimated(port: Port, config: Ber) -> Fault | None:
             measure = Measure("symbol", errors / (port.rate.gbps * 1e9 * window.seconds), limits.symbol)
             if measure.value > measure.limit / 2:
                 observed = msg(
-                    "about {ber:.0e}: {errors} {within}, at {port}",
-                    ber=measure.value,
+                    "about {ber}: {errors} {within}, at {port}",
+                    ber=ber_text(measure.value, measure.limit),
                     errors=amount(SYMBOL, errors),
                     within=within(window.seconds),
                     port=port,
                 )
-                return _fault(port, measure, limits, observed, window.where)
+                fault = _fault(port, measure, limits, observed, window.where)
+                return fault._replace(quiet=reads.quiet_after(errors, window), age=window.seconds)
     return None
 
 
@@ -115,20 +122,21 @@ def _fault(port: Port, measure: Measure, limits: Limits, observed: Message, wher
     return Fault(
         _severity(measure, limits),
         msg(
-            "{link} has {reading} of {ber:.0e}, {position} the limit of {limit:.0e}",
+            "{link} has {reading} of {ber}, {position} the limit of {limit}",
             link=between(port),
             reading=reading,
-            ber=value,
-            position=msg("over") if value > limit else msg("close to"),
-            limit=limit,
+            ber=ber_text(value, limit),
+            position=msg("over") if value > limit else msg("close to") if value < limit else msg("at"),
+            limit=ber_text(limit),
         ),
         port.ends,
         observed,
-        msg("{kind} BER under {limit:.0e}", kind=KIND_NAMES[kind], limit=limit),
+        msg("{kind} BER under {limit}", kind=KIND_NAMES[kind], limit=ber_text(limit)),
         [where],
         link_steps(port),
         on_cable=True,
         weight=value / limit,
+        level=value / limit,
         ber=[measure],
     )
 
@@ -157,6 +165,8 @@ RULE = Rule(
         "ibdoctor scan --interval 600",
     ),
     judge,
+    reads=_reads,
+    worse_by=2,
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.CORRUPTS,
     precedence=100,
     acceptance=(Question.STABILITY, Bearing.NEEDED),

@@ -38,7 +38,7 @@ def judge(case: Case) -> Verdict:
     totals = {port: gbps for port in cables if not port.rate and (gbps := _host_total(port))}
     if not rated and not totals:
         return Skipped(msg("no link rates: run iblinkinfo"))
-    expectations = Expectations(rated, case.config.links, fabric, case.baseline)
+    expectations = Expectations(rated, case.config.links, fabric, case.baseline, case.past)
     slow = expectations.slow_links()
     faults = _classes(slow, expectations)
     faults += [_one_link(port, found) for port, found in slow.items()]
@@ -50,6 +50,10 @@ def judge(case: Case) -> Verdict:
 
 def _because(rate: str, reason: Message) -> Message:
     return msg("{rate}: {reason}", rate=rate, reason=reason)
+
+
+def _slowness(gbps: float) -> float:
+    return 1000 / gbps
 
 
 def _one_link(port: Port, wanted: Expectation) -> Fault:
@@ -64,6 +68,7 @@ def _one_link(port: Port, wanted: Expectation) -> Fault:
         link_steps(port),
         accept=toml("[[links]]", node=port.node.title, ports=[port.number], rate=str(port.rate)),
         on_cable=True,
+        level=_slowness(port.rate.gbps),
     )
 
 
@@ -116,6 +121,7 @@ def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, likeness: tup
         key=Category(["trunks" if far[0].is_switch else "hosts", rate.lanes, rate.speed.name]),
         former_keys=[Released(repr(spelling)) for spelling in dict.fromkeys(spellings)],
         accept=toml("[[links]]", node=pattern, rate=str(rate)),
+        level=len(ports),
     )
 
 
@@ -181,6 +187,7 @@ def _slow_totals(totals: dict[Port, float], case: Case) -> list[Fault]:
                     [port.where],
                     link_steps(port),
                     on_cable=True,
+                    level=_slowness(gbps),
                 )
             )
     return faults
@@ -196,7 +203,8 @@ RULE = Rule(
         ),
         msg("iblinkinfo, ibnetdiscover, ibdiagnet, or a host's own view (ibstat, ibstatus, sysfs, metrics)."),
         msg(
-            "What a link should do comes from `[[links]]` in the config, else the baseline, else what both "
+            "What a link should do comes from `[[links]]` in the config, else the most that the baseline, "
+            "the history and the following allow: what both "
             "ends enable, else iblinkinfo's hint and the device models, else like links. A 2X link among 4X "
             "links of the same devices is a fault; a whole class of 2X links, split ports and XDR planes are "
             "designs. A whole class below its speed is one warning. So is a host whose own view differs "
@@ -206,6 +214,7 @@ RULE = Rule(
         "ibdoctor scan --quick",
     ),
     judge,
+    worse_by=1.2,
     settings=["links"],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.SLOW_LINK,
     precedence=80,

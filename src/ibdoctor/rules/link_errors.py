@@ -1,4 +1,9 @@
+import math
+from collections import Counter
+from collections.abc import Mapping
+
 from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.decay import errors_in, rising_errors
 from ibdoctor.analysis.growth import is_fast, steady_windows, went_down
 from ibdoctor.analysis.upstream import by_source
 from ibdoctor.domain import phrases
@@ -16,7 +21,7 @@ from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import clauses, duration, listing, within
 from ibdoctor.domain.rates import State
 from ibdoctor.model.devices import Node, Port, Window
-from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit import needs, reads
 from ibdoctor.rules.kit.fault import Fault, between
 from ibdoctor.rules.kit.keys import Cause, Only
 from ibdoctor.rules.kit.lanes import with_lanes
@@ -37,12 +42,10 @@ def judge(case: Case) -> Verdict:
     for port in dict.fromkeys(
         port.ends[0] for port in (*filter(_has_physical_errors, fabric.counted), *by_lane)
     ):
-        if (
-            fault := _growing(port, case)
-            or _beyond_training(port, case)
-            or _lifetime(port, case)
-            or _lost_on_lanes(port, case)
-        ):
+        found = (
+            look(port, case) for look in (_growing, _beyond_training, _decaying, _lifetime, _lost_on_lanes)
+        )
+        if fault := next(filter(None, found), None):
             faults.append(with_lanes(fault))
         else:
             minor += [end for end in port.ends if _has_physical_errors(end)]
@@ -108,7 +111,50 @@ def _growing(port: Port, case: Case) -> Fault | None:
         [window.where],
         link_steps(port),
         on_cable=True,
+        level=reads.per_hour(events, window),
+        quiet=reads.quiet_after(events, window),
+        age=window.seconds or 0,
     )
+
+
+def _decaying(port: Port, case: Case) -> Fault | None:
+    for end in port.ends:
+        if end.counters and (steps := rising_errors(end)):
+            rates = listing(f"{errors_in(step) * 86400 / step.seconds:,.3g}" for step in steps)
+            last = Window(steps[-1].growth, steps[-1].seconds, end.counters.where)
+            return Fault(
+                "warning",
+                msg("{link} is getting worse: {rates} errors a day", link=between(port), rates=rates),
+                port.ends,
+                clauses(
+                    *(_grew(step.growth, step.seconds) for step in steps), msg("counted at {port}", port=end)
+                ),
+                NO_GROWTH,
+                [last.where],
+                link_steps(port),
+                on_cable=True,
+                level=reads.per_hour(errors_in(steps[-1]), last),
+                quiet=reads.quiet_after(errors_in(steps[-1]), last),
+                age=steps[-1].seconds,
+            )
+    return None
+
+
+def _grew(growth: Mapping[str, int], seconds: float | None) -> Message:
+    events = _words({name: n for name in PHYSICAL if (n := growth.get(name))}) or msg("no errors")
+    return msg("{events} {within}", events=events, within=within(seconds))
+
+
+def _known_growth(port: Port) -> Message | None:
+    """Over the longest time that is known."""
+    steps = port.counters.trend if port.counters else ()
+    spans = [(window.growth, window.seconds) for window in port.windows]
+    if steps:
+        spans.append(
+            (sum((Counter(step.growth) for step in steps), Counter[str]()), steps[-1].until - steps[0].since)
+        )
+    grown = [own for own in spans if any(own[0].get(name) for name in PHYSICAL)]
+    return _grew(*max(grown, key=lambda own: own[1] or 0)) if grown else None
 
 
 def _beyond_training(port: Port, case: Case) -> Fault | None:
@@ -132,6 +178,9 @@ def _beyond_training(port: Port, case: Case) -> Fault | None:
                 [window.where],
                 [_still_growing("ibdoctor scan --interval 600"), *link_steps(port)],
                 on_cable=True,
+                level=reads.per_hour(sum(grown.values()), window),
+                quiet=reads.quiet_after(sum(grown.values()), window),
+                age=window.seconds or 0,
             )
     return None
 
@@ -156,9 +205,12 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     saturated = any(own.is_saturated(name) for own, names in large.items() for name in names)
     grew = any(name in window.growth for own in large for window in own.windows for name in PHYSICAL)
     seconds = case.fabric.coverage.seconds
-    if saturated:
+    if added := next(filter(None, map(_known_growth, (end, *large))), None):
+        age = msg("it gained {growth}", growth=added)
+        age = clauses(age, msg("a saturated counter can show no more")) if saturated else age
+    elif saturated:
         age = msg("their age is unknown, and a saturated counter cannot show growth")
-    elif grew or not seconds:
+    elif not seconds:
         age = msg("their age is unknown")
     else:
         age = msg("their age is unknown, and none were added in {duration}", duration=duration(seconds))
@@ -175,7 +227,9 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
     link = between(port) if port.number else msg("Some port of {switch}", switch=port)
     return Fault(
         "info" if is_history else "warning",
-        msg("{link} has {errors} of unknown age", link=link, errors=_words(largest, end)),
+        msg("{link} has {errors}, and gained {growth}", link=link, errors=_words(largest, end), growth=added)
+        if added
+        else msg("{link} has {errors} of unknown age", link=link, errors=_words(largest, end)),
         port.ends,
         msg("{errors}: {age}", errors=counts, age=age),
         msg("fewer than {n:,} errors since the counters were last cleared", n=case.config.errors.lifetime),
@@ -187,6 +241,8 @@ def _lifetime(port: Port, case: Case) -> Fault | None:
         on_cable=True,
         is_old=True,
         weight=sum(values.values()),
+        quiet=_LONG_QUIET,
+        age=math.inf,
     )
 
 
@@ -278,6 +334,8 @@ RULE = Rule(
         msg(
             "Growth: at least 3 errors and `errors.per_hour` (120), 3 retrains, or any integrity error or "
             "overrun; critical from one error a second. A window in which the link went down is not judged. "
+            "With a history: errors that came faster in each of the last three periods of a day or more, at "
+            "least doubling, and 10 in the last. "
             "Lifetime: `errors.lifetime` (1,000), also on its lanes; 100 retrains, 10 integrity errors or "
             "overruns, or a "
             "saturated counter, is a warning of unknown age; it is `info` once it has stood still for an "
@@ -287,6 +345,8 @@ RULE = Rule(
         "ibdoctor scan --clear-counters --interval 600",
     ),
     judge,
+    reads=reads.counters,
+    worse_by=2,
     needs=[_counters],
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.CORRUPTS,
     precedence=110,

@@ -1,12 +1,14 @@
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.decay import recurring_drops
 from ibdoctor.analysis.flaps.drops import MANY_RESTARTS, Drops, find_drops
 from ibdoctor.domain import phrases
 from ibdoctor.domain.counters import DOWNED
-from ibdoctor.domain.message import Message, msg, plural
+from ibdoctor.domain.message import Message, joined, msg, plural
 from ibdoctor.domain.phrases import cable, listing, within
-from ibdoctor.model.devices import Port
+from ibdoctor.model.devices import Port, Window
 from ibdoctor.model.snapshot import Timeline
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Fault, between
@@ -24,10 +26,12 @@ def judge(case: Case) -> Verdict:
     logged = {port for fault in faults for port in fault.ports}
     counted = dict.fromkeys(port.ends[0] for port in fabric.counted if port.windows and port not in logged)
     faults += [fault for port in counted if (fault := _from_counters(port, case))]
+    named = {port for fault in faults for port in fault.ports}
+    faults += [_recurring(link, drops) for link, drops in recurring_drops(fabric) if link not in named]
     links = max(len(fabric.cables), len(faults), 1)
     if not lack:
         return Judged(faults, links, links)
-    if faults or (fabric.coverage.seconds or 0) >= 3600 * flaps.hours:
+    if faults or max(fabric.coverage.seconds or 0, fabric.coverage.remembered) >= 3600 * flaps.hours:
         return Judged(faults, links, links, msg("from the growth of LinkDowned, with no log"))
     return Skipped(lack)
 
@@ -110,6 +114,9 @@ def _from_log(drops: Drops, case: Case, is_during_job: bool = False) -> Fault:
         causes=[port.node.host for port in ports if port.node.host and not case.fabric.is_present(port.node)],
         times=drops.times if is_dated else (),
         weight=len(drops.times),
+        level=len(drops.times) * 24 / flaps.hours,
+        quiet=flaps.hours * 3600,
+        age=(case.fabric.timeline.now - drops.times[-1]).total_seconds() if case.fabric.timeline else 0,
     )
 
 
@@ -141,8 +148,44 @@ def _from_counters(port: Port, case: Case) -> Fault | None:
                 link_steps(port),
                 on_cable=True,
                 weight=downs,
+                level=downs * 24 / flaps.hours / periods,
+                quiet=flaps.hours * 3600,
+                age=window.seconds or 0,
             )
+    for downs, window in grown:
+        if downs >= flaps.drops and _is_no_reboot(port, window) and not _device_restarted(port, downs):
+            seconds = window.seconds or 0
+            return _recurring(port, {(0, seconds): downs})
     return None
+
+
+def _is_no_reboot(port: Port, window: Window) -> bool:
+    """An adapter begins to count again when its host restarts, so it shows no drops from that."""
+    counts = [
+        max((own.growth.get(DOWNED, 0) for own in end.windows), default=0)
+        for end in port.ends
+        if not end.node.is_switch
+    ]
+    return bool(port.peer) and all(2 * count > window.growth[DOWNED] for count in counts)
+
+
+def _recurring(port: Port, drops: Mapping[tuple[float, float], int]) -> Fault:
+    total, seconds = sum(drops.values()), max(drops)[1] - min(drops)[0]
+    each = (msg("{n} {within}", n=n, within=within(until - since)) for (since, until), n in drops.items())
+    return Fault(
+        "warning",
+        _dropped(between(port), total, seconds),
+        port.ends,
+        msg("LinkDowned grew by {n}", n=joined(each)),
+        msg("no drops but at a restart"),
+        [end.counters.where for end in port.ends if end.counters],
+        link_steps(port),
+        on_cable=True,
+        weight=total,
+        level=total * 86400 / seconds,
+        quiet=max(3 * seconds / total, 86400),  # three drops were due
+        age=max(drops)[1] - max(since for (since, _), n in drops.items() if n),
+    )
 
 
 def _device_restarted(port: Port, downs: int) -> bool:
@@ -173,12 +216,16 @@ RULE = Rule(
         msg(
             "`flaps.drops` (3) within the last `flaps.hours` (24) of the capture. A host whose ports all "
             "drop together, a switch restart, and five or more hosts dropping once or twice together do not "
-            "count. Three reboots of a host with one port cannot be told from a flap."
+            "count. Three reboots of a host with one port cannot be told from a flap. Over a longer time it "
+            "is a warning: as many drops between switches or counted by the adapter too; or, with a history, "
+            "drops in three periods of the last five weeks, beyond one for a host and beyond what its "
+            "neighbours had."
         ),
         CABLE_REPAIR,
         "ibdoctor scan  # a day later",
     ),
     judge,
+    worse_by=2,
     traits=Trait.BAD_LINK | Trait.SHARES_PLUG | Trait.FLAPS,
     precedence=90,
     urgency=70,

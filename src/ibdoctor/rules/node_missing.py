@@ -10,6 +10,7 @@ from ibdoctor.domain.phrases import clauses, listing, tier_name
 from ibdoctor.model.devices import Host, Node, Port, Where
 from ibdoctor.result import Severity
 from ibdoctor.rules.kit import needs
+from ibdoctor.rules.kit.expected import absent_hosts, expected_hosts
 from ibdoctor.rules.kit.fault import Fault, toml
 from ibdoctor.rules.kit.hostless import hostless_leaves
 from ibdoctor.rules.kit.keys import At, Released
@@ -34,7 +35,9 @@ _CARD_STEPS = [
 
 def judge(case: Case) -> Verdict:
     planned = case.plan.cables if case.plan else []
-    if not (case.earlier_cables or planned or case.former_cables) and (lack := needs.pattern(case)):
+    if not (case.earlier_cables or planned or case.former_cables or case.config.expect_hosts) and (
+        lack := needs.pattern(case)
+    ):
         return Skipped(msg("{lack}, and there is no --baseline or --plan", lack=lack))
     faults = _known_to_be_gone(case.earlier_cables, case, BASELINE, "critical")
     known = {port for fault in faults for port in fault.ports}
@@ -57,8 +60,9 @@ def judge(case: Case) -> Verdict:
             for gone in cabling.gone
             if (gone in hosts or not gone.doubtful) and explained.keys().isdisjoint(gone.ports)
         ]
-    faults += hostless_leaves(case)
+    faults += [*hostless_leaves(case), *absent_hosts(case)]
     judged = len(case.fabric.switches) + (len(case.fabric.adapters) if case.earlier_cables or planned else 0)
+    judged += len(expected_hosts(case))
     return Judged(faults, judged, judged)
 
 
@@ -200,7 +204,7 @@ RULE = Rule(
             "A dead switch is one finding, with all that was behind it. Without a baseline or a plan, the "
             "same gap in the ports of every neighbour shows it."
         ),
-        msg("A whole topology; --baseline or --plan to name the device."),
+        msg("A whole topology; --baseline, --plan or --expect-hosts to name the device."),
         msg(
             "Without a baseline, the gap must be as wide as one switch and lie between ports in use, unless "
             "hosts lack the adapter that it served. Accept a gap with `unused_ports` in `[[tree.switches]]`."
@@ -216,4 +220,5 @@ RULE = Rule(
     explains=Trait.BAD_LINK | Trait.REMOVES_LINK | Trait.WRONG_CABLE,
     acceptance=(Question.CABLING, Bearing.ALSO),
     led=LED_OFF,
+    settings=["expect_hosts"],
 )

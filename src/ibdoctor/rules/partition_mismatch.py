@@ -1,13 +1,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 
 from ibdoctor.analysis import partitions
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.partitions import Keys, LeftOut
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, Text, msg
-from ibdoctor.domain.names import guid_text
-from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.names import guid_text, host_key
+from ibdoctor.domain.phrases import clauses, listing
 from ibdoctor.domain.routing import DEFAULT_KEY, FULL_MEMBER, key_text
 from ibdoctor.model.devices import Port, Where
 from ibdoctor.parsers.log_records import Cause as Logged
@@ -50,6 +51,7 @@ def judge(case: Case) -> Verdict:
         if not (own.is_one_of and own.port.guid in managers):
             faults.setdefault(own.port, _left_out(own, keys, meant, case))
     found = [*faults.values(), *_all_limited(keys if len(keys) == len(ports) else {}, listed, case)]
+    found += _apart(keys, case) if case.job and not found else []
     note = None if read else msg("by partitions.conf alone, not by what the ports hold")
     return Judged(found, len(keys) or 1, total, note)
 
@@ -91,6 +93,36 @@ def _not_applied(keys: Keys, meant: Keys) -> Iterator[LeftOut]:
     for port in keys.keys() & meant.keys():
         if lacks := partitions.partitions_of(meant[port]) - partitions.partitions_of(keys[port]):
             yield LeftOut(port, sorted(lacks), 0)
+
+
+def _apart(keys: Keys, case: Case) -> list[Fault]:
+    """Tenants are no fault, until one job has hosts of two."""
+    hosts = {host_key(name) for name in (case.job.hosts if case.job else ())}
+    rails: dict[object, dict[frozenset[int], list[Port]]] = defaultdict(lambda: defaultdict(list))
+    for port in (port for port in keys if port.node.host and port.node.host.key in hosts):
+        rails[port.subnet, port.node.device][keys[port]].append(port)
+    for kinds in rails.values():
+        for one, other in combinations_with_replacement(sorted(kinds, key=lambda own: -len(kinds[own])), 2):
+            ports = list(dict.fromkeys([kinds[one][0], kinds[other][-1]]))
+            if len(ports) > 1 and not partitions.shared(one, other):
+                read = case.fabric.routing.keys
+                fault = Fault(
+                    "critical",
+                    msg(
+                        "{one} and {other} cannot talk: they share no partition with a full member",
+                        one=ports[0],
+                        other=ports[1],
+                    ),
+                    ports,
+                    clauses(*(msg("{name}: {facts}", name=port, facts=_holds(keys[port])) for port in ports)),
+                    msg("one partition for all of the job's hosts"),
+                    [read[port][1] for port in ports if port in read],
+                    [msg("Keep the job to the hosts of one partition, or give these hosts one in common")],
+                    key=Only("job"),
+                    unfit=(),
+                )
+                return [fault]
+    return []
 
 
 def _keys_text(keys: Sequence[int]) -> Text:

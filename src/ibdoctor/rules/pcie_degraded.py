@@ -7,6 +7,7 @@ from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Node, Subject, Where
 from ibdoctor.parsers.records import PcieRecord
 from ibdoctor.result import Severity
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import Crowd, Fault, toml
 from ibdoctor.rules.kit.keys import At, Part
 from ibdoctor.rules.kit.rule import Judged, Rule, Skipped, Verdict
@@ -96,6 +97,7 @@ def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, c
         ],
         key=At(nodes[:1]) if nodes else Part(host, str(link.slot)),
         accept=toml("[[hosts]]", name=host.name, **{key: value for key, value in accepted.items() if value}),
+        level=1000 / (gbps or link.lanes or 1),
         crowd=Crowd(f"{now} {best}", msg("cards have a PCIe link of {now}, not {best}", now=now, best=best)),
     )
 
@@ -116,6 +118,7 @@ RULE = Rule(
         "ibdoctor scan --hosts NODESET",
     ),
     judge,
+    reads=reads.of_host(lambda host: host.pcie),
     settings=["hosts.pcie_lanes", "hosts.pcie_speed"],
     traits=Trait.SLOW_HOST | Trait.DRAINS_HOST,
 )

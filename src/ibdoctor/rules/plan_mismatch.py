@@ -1,11 +1,13 @@
+from collections.abc import Mapping
+
 from ibdoctor.analysis.cabling.difference import differences
 from ibdoctor.analysis.case import BASELINE, PLAN, Case
 from ibdoctor.domain.message import Text, msg, plural
 from ibdoctor.domain.phrases import cable, listing
-from ibdoctor.model.devices import Port, Where
+from ibdoctor.model.devices import Node, Port, Where
 from ibdoctor.rules.kit import needs
 from ibdoctor.rules.kit.fault import Crowd, Fault, between
-from ibdoctor.rules.kit.keys import At
+from ibdoctor.rules.kit.keys import At, Only
 from ibdoctor.rules.kit.repairs import CABLE
 from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Verdict
 from ibdoctor.rules.kit.traits import Trait
@@ -34,6 +36,7 @@ def judge(case: Case) -> Verdict:
         if not (port in planned or port in touched or port.on_backplane)
         and not any(end.is_plane and _plane_is_planned(end, planned) for end in port.ends)
     ]
+    faults += [_unnamed(case.plan.stand_ins)] if case.plan and case.plan.stand_ins else []
     return Judged(faults, len(cables), len(cables), needs.whole_topology(case))
 
 
@@ -96,6 +99,24 @@ def _missing(planned: _Cable, case: Case) -> Fault:
     )
 
 
+def _unnamed(stand_ins: Mapping[Node, str]) -> Fault:
+    return Fault(
+        "info",
+        plural(
+            "{n:,} adapter has no host's name, and sits where the plan has {hosts}",
+            "{n:,} adapters have no host's name, and sit where the plan has {hosts}",
+            len(stand_ins),
+            hosts=listing(stand_ins.values(), 2),
+        ),
+        list(stand_ins),
+        listing(stand_ins),
+        msg("the planned names, which would show that the right host is on each cable"),
+        [node.where for node in stand_ins],
+        [msg("Leave the cables as they are. Run rdma-ndd on those hosts, which names their adapters")],
+        key=Only("unnamed"),
+    )
+
+
 def _extra(port: Port) -> Fault:
     return Fault(
         "warning",
@@ -122,7 +143,7 @@ RULE = Rule(
         msg("Any topology, with --plan or --baseline."),
         msg(
             "Any difference. Swapped cables are one finding. A move that repaired one of the baseline's "
-            "findings is `info`."
+            "findings is `info`, and so is an adapter with a factory name where the plan has a host."
         ),
         msg("Recable as planned, or correct the plan."),
         "ibdoctor scan --quick --plan PLAN",

@@ -2,7 +2,7 @@ from ibdoctor.analysis.case import Case
 from ibdoctor.domain.counters import TRANSPORT
 from ibdoctor.domain.message import msg
 from ibdoctor.model.devices import Port
-from ibdoctor.rules.kit import rdma
+from ibdoctor.rules.kit import rdma, reads
 from ibdoctor.rules.kit.fault import AnyLinkOf, Crowd, Fault
 from ibdoctor.rules.kit.repairs import NO_GROWTH
 from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
@@ -36,6 +36,8 @@ def _fault(port: Port, per_hour: float) -> Fault | None:
         causes=[port, AnyLinkOf(host), host] if host else [port],
         crowd=Crowd("loss", msg("adapters are losing RDMA packets, which points at a link that they share")),
         weight=sum(grown.values()),
+        level=reads.per_hour(sum(grown.values()), window),
+        quiet=reads.quiet_after(sum(grown.values()), window),
     )
 
 
@@ -54,6 +56,8 @@ RULE = Rule(
         "ibdoctor scan --hosts NODESET",
     ),
     judge,
+    reads=reads.counters,
+    worse_by=2,
     needs=[rdma.two_samples_of(TRANSPORT)],
     traits=Trait.DRAINS_HOST,
     caused_by=Trait.BAD_LINK,

@@ -26,7 +26,20 @@ def _fault(broken: Break, all_pairs: int, case: Case) -> Fault:
     is_unrouted &= 2 * broken.pairs > len(broken.targets) * _adapters(all_pairs)
     switches = sorted(broken.switches, key=lambda switch: is_unrouted and switch not in homes)
     sources = [port for port in broken.sources if broken.targets != [port]]
+    causes = _causes(broken, case)
     steps = [routing.REROUTE, _IF_IT_STAYS]
+    tiers = {switch: tier for own in case.cablings if own.pods for switch, tier in own.tree.tier.items()}
+    if broken.fate is Fate.NO_ENTRY and all(
+        tiers.get(switch, 1) > 1 for switch in (*homes, *broken.switches)
+    ):
+        steps = [
+            msg(
+                "updn and ftree do not route between hosts on spines: move them to leaves, or set "
+                "connect_roots "
+                "in opensm.conf. If they need not reach each other, waive this"
+            ),
+            *steps,
+        ]
     if tables[first].record.is_intended:
         steps.insert(0, msg("See whether the switches have this too: ibdoctor scan --routes"))
     ends: list[Subject] = [*switches, *(broken.targets if is_unrouted else ())]
@@ -52,9 +65,10 @@ def _fault(broken: Break, all_pairs: int, case: Case) -> Fault:
         if is_unrouted
         else Cause(broken.fate.value, min(broken.switches)),
         weight=broken.pairs,
-        causes=_causes(broken, case),
+        level=broken.pairs,
+        causes=causes,
         own_steps=[msg("If routes are still cut once that is mended: {step}", step=routing.REROUTE)],
-        unfit=_to_avoid(broken, all_pairs),
+        unfit=_to_avoid(broken, all_pairs) if is_unrouted or not causes else (),
         crowd=Crowd(broken.fate.value, msg("switches have tables that cut routes")),
     )
 
@@ -134,10 +148,12 @@ def _causes(broken: Break, case: Case) -> list[Port]:
 
 
 def _to_avoid(broken: Break, all_pairs: int) -> list[Host]:
-    """The smaller side is enough to keep jobs off these routes, if it is at most a quarter of all."""
-    ports = min(broken.targets, broken.sources, key=len)
-    hosts = (port.node.host for port in ports if 4 * len(ports) <= max(4, _adapters(all_pairs)))
-    return list(dict.fromkeys(filter(None, hosts)))
+    """A few hosts that most others cannot reach. Anything wider is mended at the switch, not by draining."""
+    adapters = _adapters(all_pairs)
+    is_lost = 2 * broken.pairs > len(broken.targets) * adapters and 4 * len(broken.targets) <= max(
+        4, adapters
+    )
+    return list(dict.fromkeys(filter(None, (port.node.host for port in broken.targets if is_lost))))
 
 
 RULE = Rule(

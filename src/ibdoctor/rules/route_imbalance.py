@@ -95,6 +95,7 @@ def _at_switch(lopsided: Lopsided, case: Case) -> Fault:
         ],
         key=At([switch]),
         weight=-share.ratio,
+        level=1 / share.ratio,
         reach=ports,
         crowd=Crowd("lopsided", msg("switches crowd their routes onto few links")),
     )

@@ -5,6 +5,7 @@ from ibdoctor.domain.message import Text, msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Node
 from ibdoctor.parsers.records import Reading, Sensor, SupplyFault
+from ibdoctor.rules.kit import reads
 from ibdoctor.rules.kit.fault import Crowd, Fault, worst
 from ibdoctor.rules.kit.problems import Problem, steps_for, too_hot
 from ibdoctor.rules.kit.rule import Judged, Rule, Verdict
@@ -91,5 +92,6 @@ RULE = Rule(
         msg("Check the airflow and the power feed, then replace the part."),
     ),
     judge,
+    reads=reads.of_node(lambda node: node.sensors),
     needs=[_sensors],
 )

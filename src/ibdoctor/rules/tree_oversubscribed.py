@@ -99,6 +99,7 @@ def _worse_than_built(load: Load, allowed: float) -> Fault:
         causes=load.uplinks,
         crowd=Crowd("slow", msg("switches are oversubscribed because of slow or missing uplinks")),
         weight=load.ratio,
+        level=load.ratio,
     )
 
 

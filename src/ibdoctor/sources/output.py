@@ -15,6 +15,7 @@ _OWN_REPORT = (
     rb'(?s)(?:# )?(?:OK|WARNING|CRITICAL|INCOMPLETE): .*, captured |\{\s*"schema_version"|# HELP ibdoctor_'
     rb'|<!doctype html>.*Content-Security-Policy|<\?xml.*name="ibdoctor|\xef\xbb\xbfid,severity,rule,'
     rb"|# topology\.conf, for |# Names for switches|<\?xml.*<graphml|\xef\xbb\xbfFrom,From port,From label"
+    rb"|SQLite format 3\x00.{52}ibdr|\xef\xbb\xbfKind,Name,"
 )
 
 
@@ -43,7 +44,7 @@ def check_not_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
     with suppress(OSError), path.open("rb") as stream:
         if is_own_report(stream.read(512)):
             given = [own for own in given if not os.path.isdir(own)]
-    for file in (file for own in given for file in _files(own)):
+    for file in (file for own in given for file in files_under(own)):
         with suppress(OSError):
             if os.path.samestat(target, os.fstat(0) if file == "-" else os.stat(file)):
                 raise IbdoctorError(
@@ -51,7 +52,7 @@ def check_not_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
                 )
 
 
-def _files(path: Path) -> Iterator[str]:
+def files_under(path: Path) -> Iterator[str]:
     yield str(path)
     seen = set()
     for folder, inner, names in os.walk(path, followlinks=True):

@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import NamedTuple
 
 from ibdoctor.domain.clock import Period
+from ibdoctor.domain.jobs import Job
 from ibdoctor.domain.names import expand_hosts
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.sources import runner
@@ -12,12 +12,6 @@ from ibdoctor.sources import runner
 _TIMEOUT = 30
 _FIELDS = ("JobID", "State", "Start", "End", "NodeList")
 _NO_NODES = ("", "None assigned", "(null)")
-
-
-class Job(NamedTuple):
-    id: str
-    hosts: tuple[str, ...]
-    period: Period | None
 
 
 def find_job(id: str) -> Job:
@@ -43,7 +37,7 @@ def find_job(id: str) -> Job:
     # While a job runs, the controller gives its time limit as its end.
     ends = [None if re.match("RUNNING|SUSPENDED", part["State"]) else _time(part["End"]) for part in ran]
     end = None if None in ends else max(filter(None, ends))
-    return Job(id, tuple(hosts), Period(min(starts), end) if starts else None)
+    return Job(tuple(hosts), id, Period(min(starts), end) if starts else None)
 
 
 def _lines(outcome: runner.Outcome) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ibdoctor.domain.ber import Measure
 from ibdoctor.domain.message import Message, Text, msg
-from ibdoctor.result import End, Evidence, Severity, Source, Summary, Waived
+from ibdoctor.result import Change, End, Evidence, Severity, Source, Summary, Waived
 from ibdoctor.view.atlas import Atlas, WorkOrder
 from ibdoctor.view.traffic import Triage
 
@@ -27,6 +27,26 @@ class Module(NamedTuple):
     stale: bool
 
 
+DID = {"reseated": msg("reseated"), "cleaned": msg("cleaned"), "replaced": msg("replaced")}
+
+
+class Trend(NamedTuple):
+    name: Text
+    points: Sequence[tuple[datetime, float]]  # each holds until the next
+    end: datetime
+
+
+class Lifetime(NamedTuple):
+    """Of a finding."""
+
+    first_seen: datetime | None
+    returns: int
+    seconds_open: float | None  # since it last came
+    words: Text
+    notes: tuple[Text, ...]
+    trends: tuple[Trend, ...]
+
+
 class Entry(NamedTuple):
     """A finding, before it is put into a language."""
 
@@ -37,17 +57,19 @@ class Entry(NamedTuple):
     ends: tuple[End, ...]
     observed: Text
     expected: Text
-    evidence: tuple[Evidence, ...]
-    actions: tuple[Text, ...]
-    symptoms: tuple[Entry, ...]
     verify: str
-    accept: str | None
-    modules: tuple[Module, ...]
-    affected: tuple[Text, ...]
-    drain: str | None
-    change: Literal["new", "persisting"] | None
-    waived: Waived | None
-    cables: tuple[tuple[End, End | None], ...]
+    evidence: tuple[Evidence, ...] = ()
+    actions: tuple[Text, ...] = ()
+    symptoms: tuple[Entry, ...] = ()
+    accept: str | None = None
+    modules: tuple[Module, ...] = ()
+    affected: tuple[Text, ...] = ()
+    drain: str | None = None
+    change: Change | None = None
+    past: Lifetime | None = None
+    waived: Waived | None = None
+    cables: tuple[tuple[End, End | None], ...] = ()
+    cable_ids: tuple[str, ...] = ()  # from the plan
     undrained: Text = ""  # who is affected, and left out of the drain line for want of a Slurm name
     # What charts plot, and what they call it.
     subject: Text = ""
@@ -90,6 +112,12 @@ class Acceptance(NamedTuple):
     question: Message
     answer: Answer
     detail: Text = ""
+    evidence: tuple[Outcome, ...] = ()
+
+
+class SignOff(NamedTuple):
+    files: Sequence[tuple[str, str]]  # each input's name and SHA-256
+    digest: str  # of them all
 
 
 class Bandwidth(NamedTuple):
@@ -110,7 +138,7 @@ class Report(NamedTuple):
     worst_case: Bandwidth | None
     loads: tuple[Bandwidth, ...]
     findings: tuple[Entry, ...]
-    fixed: tuple[Entry, ...] | None  # None without a baseline
+    fixed: tuple[Entry, ...] | None  # None without a baseline or a history
     checks: tuple[Outcome, ...]
     acceptance: tuple[Acceptance, ...]
     sources: tuple[Source, ...]
@@ -118,11 +146,13 @@ class Report(NamedTuple):
     notes: tuple[Text, ...]
     has_infiniband: bool  # else it is about hosts alone
     atlas: Atlas | None = None  # slow to make for a large fabric, and only pages need it
+    sign_off: SignOff | None = None  # for a page, with a plan
     triage: Triage | None = None  # if it is limited to one job
     fail_on: frozenset[str] = frozenset({"critical", "warning"})
+    fails_only_fresh: bool = False
 
     def fails(self, entry: Entry) -> bool:
-        return entry.kind in self.fail_on
+        return entry.kind in self.fail_on and not (self.fails_only_fresh and entry.change == "persisting")
 
     @property
     def to_fix(self) -> list[Entry]:

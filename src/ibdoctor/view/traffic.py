@@ -15,6 +15,7 @@ class Triage(NamedTuple):
     exclude: Sequence[str]
     facts: Sequence[Text]  # where and when it ran
     blocking: Sequence[Text]
+    has_poor_routes: bool  # even if no fault
     checked: Sequence[Text]
     unread: Sequence[Text]
 

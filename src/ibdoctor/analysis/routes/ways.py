@@ -27,16 +27,20 @@ class Ways:
             self._places |= {port: (grid, place) for place, port in enumerate(grid.adapters)}
 
     def routed(self, source: Port, target: Port) -> Way | None:
-        """By the tables, to the target's first LID. None without them."""
+        """By the tables, to the first of the target's LIDs that fails, if any does. None without them."""
         if source not in self._places or target not in self._places:
             return None
         (grid, start), (other, end) = self._places[source], self._places[target]
         if grid is not other or grid not in self._routed:
             return None
-        ports, switch, seen = [source], int(grid.homes[start]), set()
+        ways = [self._walk(grid, start, row, target) for row in np.flatnonzero(grid.owners == end).tolist()]
+        return next((way for way in ways if way.fate is not Fate.ARRIVES), ways[0])
+
+    def _walk(self, grid: Grid, start: int, row: int, target: Port) -> Way:
+        ports, switch, seen = [grid.adapters[start]], int(grid.homes[start]), set()
         while switch not in seen:
             seen.add(switch)
-            number = grid.exits[end * grid.lids_each, switch]
+            number = grid.exits[row, switch]
             if number in (NO_ROUTE, UNREAD):
                 return Way(ports, Fate.NO_ENTRY if number == NO_ROUTE else Fate.UNKNOWN)
             ports.append(grid.port(switch, number))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import NamedTuple
 
 from ibdoctor.domain.clock import epoch
 from ibdoctor.domain.devices import Kind
@@ -24,6 +25,7 @@ from ibdoctor.model.merge.manifests import apply_manifests
 from ibdoctor.model.merge.masking import without_masked_guids
 from ibdoctor.model.merge.naming import classify, find_hosts, give_names
 from ibdoctor.model.merge.routing import merge_routing
+from ibdoctor.model.past import CounterMemory
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.reading import Material, file_problem, on_unread_files
@@ -34,8 +36,17 @@ from ibdoctor.result import Source
 _WIDEST_ZONE = 14 * 3600
 
 
+class Recall(NamedTuple):
+    counters: CounterMemory
+    undated: float  # the time of input that does not give its own
+
+
 def build(
-    material: Material, names: dict[int, str], baselines: Sequence[Snapshot] = (), is_baseline: bool = False
+    material: Material,
+    names: dict[int, str],
+    baselines: Sequence[Snapshot] = (),
+    is_baseline: bool = False,
+    recall: Recall | None = None,
 ) -> tuple[Snapshot, ...]:
     """A snapshot for each fabric. The first also has what is wrong with whole files."""
     material = apply_manifests(material)
@@ -55,6 +66,7 @@ def build(
             names,
             baselines,
             is_baseline,
+            recall,
             [name for other in switches if other is not here for name in other],
         )
         for own, here in zip(groups, switches, strict=True)
@@ -76,6 +88,7 @@ def _snapshot(
     names: dict[int, str],
     baselines: Sequence[Snapshot],
     is_baseline: bool,
+    recall: Recall | None,
     elsewhere: list[str],
 ) -> Snapshot:
     dating = Dating(given)
@@ -89,7 +102,7 @@ def _snapshot(
     index = Index(dumps)
     links = LinkMerge(index)
     links.merge(dumps)
-    counters, background = readings.counter_records(dumps, is_baseline or bool(baselines))
+    counters, background = readings.counter_records(dumps, is_baseline or bool(baselines or recall))
     for dump, record in counters:
         if not record.at.is_on_host and (record.at.node_guid or record.at.port_guid):
             index.node(record.at, record.at.number, dump.file, record.line)
@@ -124,6 +137,8 @@ def _snapshot(
     problems += samples.problems
     if baseline := fabric.counterpart(baselines):
         samples.subtract(baseline)
+    now = epoch(fabric.time) if fabric.time else recall.undated if recall else 0
+    latest = samples.recall(recall.counters, now) if recall else {}
     origin = readings.origin_of(dumps)
     fabric = replace(fabric, origin=origin and index.known(origin))
     routing = merge_routing(dumps, fabric, problems)
@@ -142,6 +157,7 @@ def _snapshot(
         events=reports.placed_events(dumps, index),
         timeline=timeline,
         samples=samples.samples,
+        latest_totals=MappingProxyType(latest),
         coverage=samples.coverage(),
         background=background,
         unreachable=MappingProxyType(unreachable),

@@ -10,6 +10,8 @@ from ibdoctor.domain.clock import epoch
 from ibdoctor.domain.counters import WIDE, is_saturated, without_twins
 from ibdoctor.domain.message import Text, msg, plural
 from ibdoctor.model.devices import Counters, Port, Where, Window
+from ibdoctor.model.merge.trends import Latest, add_trends, latest_totals
+from ibdoctor.model.past import CounterMemory
 from ibdoctor.model.snapshot import Coverage, Sample, Snapshot
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.records import CounterRecord, NoAnswer, Sweep
@@ -23,6 +25,7 @@ class CounterMerge:
         self.samples: tuple[Sample, ...] = ()
         self._ports = self._window_ports = 0
         self._seconds: float | None = None
+        self._remembered = 0.0
         self._compared: set[Port] = set()
         self.problems: list[Text] = []
 
@@ -30,7 +33,12 @@ class CounterMerge:
         hidden = [sample.sweep.hidden for sample in self.samples if sample.sweep] or [frozenset()]
         compared = frozenset(self._compared)
         return Coverage(
-            self._ports, self._window_ports, self._seconds, compared, frozenset.intersection(*hidden)
+            self._ports,
+            self._window_ports,
+            self._seconds,
+            compared,
+            frozenset.intersection(*hidden),
+            self._remembered,
         )
 
     def merge(self, records: Sequence[tuple[Dump, CounterRecord, Port]], dumps: Sequence[Dump]) -> list[Text]:
@@ -89,14 +97,21 @@ class CounterMerge:
                 if sample.sweep and old_sweep.kind == sample.kind:
                     self._cover_window(old_sweep, _dated(sample, fabric.time), self._ports)
 
+    def recall(self, memory: CounterMemory, now: float) -> Latest:
+        latest = latest_totals(self.samples, self._fabric)
+        ports, seconds, self._remembered = add_trends(latest, memory, now)
+        self._window_ports = min(self._ports, max(self._window_ports, ports))
+        self._seconds = max(self._seconds or 0, seconds) or None
+        return latest
+
     def _subtract(self, port: Port, run: list[Sample]) -> None:
         growth: dict[str, int] = defaultdict(int)
         for earlier, later in pairwise(run):
             old, new = (sample.values.get(port, ({}, 0))[0] for sample in (earlier, later))
-            sweep = earlier.sweep if _absent_is_zero(earlier, port) else None
+            sweep = earlier.sweep if earlier.shows_zero_for(port) else None
             for name, value in new.items():
                 if name in old or (sweep and name.removesuffix(WIDE) not in sweep.hidden):
-                    # Counters stick and never wrap, so a lower value means a reset: all of it is new.
+                    # A lower value means a reset, or a wrap-around: at least all of it is new.
                     growth[name] += value - old.get(name, 0) if value >= old.get(name, 0) else value
         if growth and not run[0].sweep:
             self._compared.add(port)
@@ -158,18 +173,12 @@ def _dated(sample: Sample, time: datetime | None) -> Sample:
     return sample._replace(time=epoch(time)) if time and sample.time is None else sample
 
 
-def _absent_is_zero(sample: Sample, port: Port) -> bool:
-    if sample.sweep is None or (port.lid or port.node.lid) in sample.silent_lids:
-        return False
-    return not sample.sweep.failures or bool(sample.silent_lids)
-
-
 def _by_port(samples: Sequence[Sample]) -> dict[Port, list[Sample]]:
     """Each port's samples in order, among them the sweeps that left it out for being zero."""
     ports: dict[Port, list[Sample]] = {port: [] for sample in samples for port in sample.values}
     for sample in samples:
         for port in ports if sample.sweep else sample.values:
-            if port in sample.values or _absent_is_zero(sample, port):
+            if port in sample.values or sample.shows_zero_for(port):
                 ports[port].append(sample)
     return ports
 

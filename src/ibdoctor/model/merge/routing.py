@@ -93,9 +93,9 @@ def _pair_results(dumps: Sequence[Dump], fabric: Snapshot, problems: list[Text])
     for dump, test in by_authority(dumps, r.PairTest):
         one, other = (_adapter_port(lid, fabric) for lid in test[:2])
         if one and other:
-            yield PairResult((one, other), test.gbps, Where(dump.file, test.line))
+            yield PairResult((one, other), test.gbps, test.is_both_ways, Where(dump.file, test.line))
         else:
-            unknown.setdefault(dump.file, {})[test.remote_lid if one else test.local_lid] = None
+            unknown.setdefault(dump.file, {})[test.target_lid if one else test.source_lid] = None
     problems += [
         msg(
             "{file} names LID {lids}, which the topology gives to no one adapter, so that test was not "

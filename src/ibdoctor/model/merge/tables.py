@@ -27,6 +27,13 @@ def merge_tables(dumps: Sequence[Dump], fabric: Snapshot, problems: list[Text]) 
             accounts[switch].append((dump, Table(record, dump.file, doubts.trusted(record, dump, switch))))
         else:
             strangers[dump.file].append(guid_text(record.switch_guid))
+    if not fabric.has_topology and (unused := by_authority(dumps, ForwardingTable)):
+        problems.append(
+            msg(
+                "{file} has forwarding tables, which need a topology: add ibnetdiscover's output",
+                file=unused[-1][0].file,
+            )
+        )
     tables, rivals = {}, {}
     for switch, own in sorted(accounts.items()):
         own.sort(key=lambda entry: (entry[1].record.is_whole, not entry[1].record.is_intended))

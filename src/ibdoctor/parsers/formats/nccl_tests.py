@@ -17,7 +17,8 @@ from ibdoctor.parsers.records import Record
 from ibdoctor.parsers.route_records import GroupTest, UnfitTest
 
 _RANK = r"\s*#\s+Rank\s+(\d+) (?:Group\s+(\d+) )?Pid\s+\d+ on\s+(\S+) device"
-_SIGNATURE = rf"\s*# (?:nThread \d+ nGpus |Collective test starting: )|{_RANK}"
+_TAG = r"\[\d+,\d+\]<std\w+>:|\s*\d{1,6}: "  # of mpirun --tag-output, and srun -l
+_SIGNATURE = rf"(?:{_TAG})?(?:\s*# (?:nThread \d+ nGpus |Collective test starting: )|{_RANK})"
 
 _SMALLEST = 2**27  # under this, latency decides the figure
 _SAYS_WHICH = re.compile(r"all_reduce|all_gather|reduce_scatter")
@@ -28,7 +29,8 @@ def parse(lines: Lines) -> Iterator[Record]:
     columns: list[str] = []
     rows: list[tuple[int, float, int]] = []
     is_ring = bool(_SAYS_WHICH.search(lines.draft.command))
-    for line in lines:
+    for tagged in lines:
+        line = re.sub(f"^(?:{_TAG})", "", tagged)
         cells = line.split()
         if re.match(_SIGNATURE, line) and columns:
             lines.put_back()
@@ -44,6 +46,10 @@ def parse(lines: Lines) -> Iterator[Record]:
             if figures and None not in figures:
                 rows.append((values.integer(cells[0]) or 0, max(own or 0 for own in figures), lines.number))
                 is_ring |= "sum" in cells
+            else:
+                lines.broken(line)
+        elif columns and re.match(r"\s*\d+\s", line) and " NCCL " not in line:
+            lines.broken(line)
         elif "Avg bus bandwidth" in line and rows and ranks:
             yield _result(ranks, *max(rows), is_ring)
             return

@@ -30,6 +30,8 @@ class _Run:
     line: int
     ways: int = 1
     is_limited: bool = False
+    is_server: bool = False
+    is_read: bool = False
     lids: dict[str, int] = field(default_factory=dict)
     gbps_per_unit: float = 0
     rows: list[tuple[int, float, int]] = field(default_factory=list)  # size, Gb/s and line
@@ -39,12 +41,18 @@ def parse(lines: Lines) -> Iterator[Record]:
     runs = [_Run(lines.draft.line)]
     for line in lines:
         run, address = runs[-1], _ADDRESS.match(line)
-        if (re.match(_TITLE, line) and run.lids) or (address and address[1] == "local" and run.gbps_per_unit):
+        is_waiting = "Waiting for client" in line
+        if ((is_waiting or re.match(_TITLE, line)) and run.lids) or (
+            address and address[1] == "local" and run.gbps_per_unit
+        ):
             runs.append(run := _Run(lines.number))
-        if address:
+        if is_waiting:
+            run.is_server = True
+        elif address:
             run.lids.setdefault(address[1], int(address[2], 16))
         elif re.match(_TITLE, line):
             run.ways, run.is_limited = 2 if "Bidirectional" in line else 1, "Atomic" in line
+            run.is_read = "RDMA_Read" in line
         elif re.search(r"Dual-port\s*: ON", line):
             run.is_limited = True
         elif unit := _UNIT.search(line):
@@ -77,7 +85,9 @@ def _result(run: _Run) -> Record:
     if not large:
         return UnfitTest(run.line, msg("its messages are under 64 kB"))
     gbps, line = max(large)
-    return PairTest(run.lids["local"], run.lids["remote"], line, gbps)
+    # The client sends, unless it reads.
+    source, target = ("local", "remote") if run.is_server == run.is_read else ("remote", "local")
+    return PairTest(run.lids[source], run.lids[target], line, gbps, run.ways > 1)
 
 
 FORMAT = Format("perftest", _SIGNATURE, parse)

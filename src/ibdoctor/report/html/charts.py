@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ibdoctor.domain.ber import KIND_NAMES, Measure
-from ibdoctor.domain.message import msg
+from ibdoctor.domain.ber import KIND_NAMES, Measure, ber_text
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.domain.names import natural
 from ibdoctor.domain.phrases import listing, ratio
 from ibdoctor.report.html.orders import Order
 from ibdoctor.report.language import say
-from ibdoctor.view.report import Bandwidth, Entry
+from ibdoctor.view.report import Bandwidth, Entry, Trend
 
 MOST_ROWS = 30
 _BER_EXPONENTS = (-16, 0)
@@ -68,10 +68,10 @@ def ber(orders: list[Order]) -> Chart | None:
             "order": order,
             "name": fault.subject,
             "text": msg(
-                "{kind} {rate}, limit {limit:.0e}",
+                "{kind} {rate}, limit {limit}",
                 kind=KIND_NAMES[measure.kind],
-                rate=f"{measure.value:.0e}" if measure.value else msg("clean"),
-                limit=measure.limit,
+                rate=ber_text(measure.value, measure.limit) if measure.value else msg("clean"),
+                limit=ber_text(measure.limit),
             ),
             "value": place(measure.value),
             "limit": place(measure.limit),
@@ -103,3 +103,30 @@ def leaves(loads: Sequence[Bandwidth]) -> Chart | None:
         for down, up, design in sorted(alike, key=lambda f: (f[1] / f[2], f[1] / f[0]))
     ]
     return _chart(rows, [f"{top * step / 4:,.0f}" for step in range(5)])
+
+
+class Steps(NamedTuple):
+    """A trend in a box of 100 by 100."""
+
+    name: Text
+    path: str
+    top: str
+    now: str
+    start: str
+    end: str
+
+
+def steps(trend: Trend) -> Steps:
+    times, values = zip(*trend.points, strict=True)
+    # The last value gets room even if it began only now.
+    span = max((trend.end - times[0]) * (1.08 if times[-1] == trend.end else 1), timedelta(seconds=1))
+    top = max(values) or 1
+    corners = "".join(
+        f"H{_percent((time - times[0]) / span)}V{100 - _percent(value / top)}" for time, value in trend.points
+    )
+    figures = (f"{value:,.0f}" if value >= 100 else f"{value:.2g}" for value in (top, values[-1]))
+    dates = (
+        f"{time:%Y-%m-%d}" if span > timedelta(days=2) else f"{time:%m-%d %H:%M}"
+        for time in (times[0], trend.end)
+    )
+    return Steps(trend.name, f"M0 100{corners}H100V100", *figures, *dates)

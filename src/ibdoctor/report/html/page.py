@@ -40,6 +40,7 @@ def render(report: Report) -> str:
         flaps=charts.flaps(atlas.log_end, orders),
         ber=charts.ber(orders),
         leaves=charts.leaves(report.loads),
+        steps=charts.steps,
         hosts=[(host, by_host[host.key]) for host in hosts[:MOST_HOSTS]],
     )
 

@@ -52,6 +52,11 @@ class Fault(NamedTuple):
     weight: float = 0  # orders the faults of one rule, heaviest first
     on_cable: bool = False  # someone has to go to these ports
 
+    # How it compares with earlier runs.
+    level: float = 0  # higher is worse, in any unit that its rule keeps to
+    quiet: float = 0  # for one that comes and goes: the seconds without it that show it to be fixed
+    age: float = 0  # how many seconds back the latest evidence of it may lie
+
     # Whom it harms.
     reach: Sequence[Port] = ()  # where, besides its ends, traffic suffers from it
     unfit: Sequence[Host] | None = None  # the hosts that should take no jobs, if not those at its ends

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.domain.message import Message, Text, msg
+from ibdoctor.model.devices import Subject
 from ibdoctor.rules.kit.fault import Fault
 from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.rule import Description
@@ -70,6 +71,9 @@ class Rule(NamedTuple):
     acceptance: tuple[Question, Bearing] | None = None
     events: Events | None = None
     led: Message | None = None  # what the port's LED typically shows
+    worse_by: float = 1.5  # a fault whose level has grown by this factor is worse
+    # Where it can run and still miss a place: whether it read this one. Told if the fault came and went.
+    reads: Callable[[Subject, Case, bool], object] | None = None
     settings: Sequence[str] = ()  # the config's expectations that it enforces, as `drivers.versions`
 
     def run(self, case: Case) -> Verdict:

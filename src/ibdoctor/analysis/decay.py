@@ -1,0 +1,92 @@
+"""What only weeks of counters show: a link that keeps dropping, and errors that come ever faster."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median_low
+
+from ibdoctor.domain.counters import DOWNED, PHYSICAL
+from ibdoctor.model.devices import Port, Step
+from ibdoctor.model.snapshot import Snapshot
+
+_SHORTEST = 20 * 3600  # over less than about a day, load decides how fast errors come
+_WEEK = 6 * 86400  # less a day, since a weekly scan is never on the hour
+_PERIODS = 3
+_FEWEST_ERRORS = 10  # in the last period
+_REBOOT = 1  # link-downs that a host may have in any period, and no one would call a fault
+
+
+def periods(port: Port) -> list[Step]:
+    """Its trend, with the short steps joined."""
+    joined: list[Step] = []
+    for step in reversed(port.counters.trend if port.counters else ()):
+        if joined and joined[0].seconds < _SHORTEST:
+            later = joined.pop(0)
+            growth = Counter(step.growth) + Counter(later.growth)
+            step = Step(step.since, later.until, growth, step.was_reset or later.was_reset)
+        joined.insert(0, step)
+    return joined
+
+
+def errors_in(step: Step) -> int:
+    return sum(step.growth.get(name, 0) for name in PHYSICAL)
+
+
+def rising_errors(port: Port) -> list[Step] | None:
+    """The last periods, if errors came faster in each. One in which the link trained says nothing."""
+    trained = {step.since for end in port.ends for step in periods(end) if step.growth.get(DOWNED)}
+    steps = periods(port)
+    if not steps or steps[-1].since in trained:
+        return None
+    last = [step for step in steps if step.since not in trained and step.seconds >= _SHORTEST][-_PERIODS:]
+    rates = [errors_in(step) / step.seconds for step in last]
+    if len(last) < _PERIODS or errors_in(last[-1]) < _FEWEST_ERRORS:
+        return None
+    return (
+        last
+        if all(before < after for before, after in pairwise(rates)) and rates[-1] >= 2 * rates[0]
+        else None
+    )
+
+
+Drops = dict[tuple[float, float], int]  # by period
+
+
+def _drops(link: Port) -> Drops:
+    """None in a period in which the adapter alone began to count again, as it does at a reboot."""
+    found: Drops = defaultdict(int)
+    resets: dict[tuple[float, float], set[bool]] = defaultdict(set)
+    for end in link.ends:
+        for step in periods(end):
+            found[step[:2]] = max(found[step[:2]], step.growth.get(DOWNED, 0))
+            resets[step[:2]] |= {end.node.is_switch} if step.was_reset else set()
+    return {period: 0 if resets[period] == {False} else n for period, n in sorted(found.items())}
+
+
+def recurring_drops(fabric: Snapshot) -> Iterator[tuple[Port, Drops]]:
+    """Links that drop in period after period, more than those that go down with them."""
+    every = {port.ends[0]: _drops(port) for port in fabric.counted if port.counters and port.counters.trend}
+    for link, drops in every.items():
+        if sum(map(bool, drops.values())) < _PERIODS:
+            continue
+        excuse = 0 if all(end.node.is_switch for end in link.ends) else _REBOOT
+        kin = [[every.get(other.ends[0], {}) for other in own] for own in _kin(link)]
+        beyond = [
+            n - max([excuse, *(median_low(other.get(period, 0) for other in own) for own in kin if own)])
+            for period, n in drops.items()
+        ]
+        # Still going on: within the last week, or the last period.
+        now = max(drops)[1]
+        is_recent = any(n > 0 and now - until < _WEEK for n, (_, until) in zip(beyond, drops, strict=True))
+        if sum(n > 0 for n in beyond) >= _PERIODS and is_recent:
+            yield link, drops
+
+
+def _kin(link: Port) -> Iterator[Sequence[Port]]:
+    """The other links of each end's host or switch, and the other hosts on a leaf."""
+    for end in link.ends:
+        nodes = end.node.host.nodes if end.node.host else [end.node]
+        others = [port for node in nodes for port in node.linked if port.cage() != end.cage()]
+        yield others
+        if end.peer and not end.peer.node.is_switch:
+            yield [port for port in others if port.peer and not port.peer.node.is_switch]

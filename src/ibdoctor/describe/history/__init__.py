@@ -1,0 +1,158 @@
+"""One device's or cable's story, or the fabric's worst offenders."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ibdoctor.describe.history.events import Events, growth_of
+from ibdoctor.domain.clock import moment
+from ibdoctor.domain.counters import DOWNED, PHYSICAL
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import fits, host_key
+from ibdoctor.domain.phrases import listing
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.model.past import LINK, SERIAL, Story, ends_of, owner_of
+from ibdoctor.rules.kit.fault import RANK
+from ibdoctor.store.browse import Archive, Device, Series, read_archive, read_series
+from ibdoctor.view.history import Chronicle, Growth, Offender
+
+_RECENT = 35 * 86400  # the growth that ranks the fabric's ports
+_MOST_PARTS = 24  # of a sparkline
+_MOST_PORTS = 10
+
+
+def make_chronicle(path: Path, name: str | None, port: int | None, name_map: Mapping[int, str]) -> Chronicle:
+    archive = _renamed(read_archive(path), name_map)
+    if not archive.runs:
+        raise IbdoctorError(f"{path} has no run yet")
+    told, (first, *_), last = Events(archive), archive.runs, archive.runs[-1]
+    stories = [story for story in archive.stories if any(s.sighting.severity != "info" for s in story.spans)]
+    if name is None:
+        start = max(first, last - _RECENT)
+        series, events = (
+            read_series(path, None, start),
+            [own for story in stories for own in told.of_story(story)],
+        )
+    else:
+        places, start = _places(name, port, archive), first
+        stories = [story for story in stories if not places.isdisjoint(_places_of(story, archive))]
+        ports = places | {
+            end
+            for link in archive.facts[LINK]
+            for end in ends_of(link)
+            if not places.isdisjoint(ends_of(link))
+        }
+        series = read_series(path, ports)
+        events = [
+            *(own for story in stories for own in told.of_story(story)),
+            *told.of_places(places, ports, series),
+        ]
+    offenders = [_offender(story, archive) for story in stories if name or _stood_alone(story, archive)]
+    offenders.sort(
+        key=lambda own: (own.state == "fixed", -own.returns, RANK[own.severity], -own.seconds_open, own.id)
+    )
+    growth = sorted(
+        _growth(series, [time for time in archive.runs if time >= start], told),
+        key=lambda own: -sum(own.counts),
+    )
+    return Chronicle(
+        msg("{device} port {number}", device=name, number=port) if name and port else name,
+        len(archive.runs),
+        moment(first),
+        moment(last),
+        offenders,
+        growth[: None if name else _MOST_PORTS],
+        moment(start),
+        sorted(events, key=lambda own: own.time),
+    )
+
+
+def _renamed(archive: Archive, name_map: Mapping[int, str]) -> Archive:
+    def names(own: Sequence[Device]) -> Sequence[Device]:
+        name = name_map.get(own[-1].guid or 0)
+        return [*own, own[-1]._replace(title=name)] if name else own
+
+    return archive._replace(names={owner: names(own) for owner, own in archive.names.items()})
+
+
+def _places(name: str, number: int | None, archive: Archive) -> set[str]:
+    """The identities of the ports that are meant, and without a port, of their devices and hosts."""
+    owners = {
+        owner for owner, names in archive.names.items() if any(_is_called(own, owner, name) for own in names)
+    }
+    ports = {*archive.facts[SERIAL], *(end for link in archive.facts[LINK] for end in ends_of(link))}
+    ports |= {place.identity for card in archive.cards.values() for place in card.places if place.number}
+    places = {
+        port for port in ports if owner_of(port) in owners and number in (None, int(port.rpartition("/")[2]))
+    }
+    if number is None:
+        places |= owners | {
+            host_key(own.host) for owner in owners for own in archive.names[owner] if own.host
+        }
+    places |= {
+        port
+        for port, facts in archive.facts[SERIAL].items()
+        if any(own.value.casefold() == name.casefold() for own in facts)
+    }
+    for story in (own for own in archive.stories if any(span.sighting.id == name for span in own.spans)):
+        places |= _places_of(story, archive)
+    if owners and not places:
+        raise IbdoctorError(f'the history has nothing on port {number} of "{name}"')
+    if not places:
+        known = sorted({own.host or own.title for names in archive.names.values() for own in names})
+        close = difflib.get_close_matches(name, known)
+        hint = f"; did you mean {listing(close)}?" if close else ""
+        raise IbdoctorError(
+            f'the history has no host, switch, GUID, cable serial number or finding "{name}"{hint}'
+        )
+    return places
+
+
+def _is_called(device: Device, owner: str, name: str) -> bool:
+    if guid := re.fullmatch(r"(?:0x)?([0-9a-f]{12,16})", name.lower().replace(":", "")):
+        return int(guid[1], 16) == device.guid or owner == f"0x{guid[1]:0>16}"
+    return fits(
+        name.casefold(), device.title.casefold(), *([host_key(device.host)] if device.host else [])
+    ) or (" " not in name and device.host is not None and host_key(name) == host_key(device.host))
+
+
+def _places_of(story: Story, archive: Archive) -> set[str]:
+    cards = (archive.cards[span.sighting.id] for span in story.spans)
+    return {story.key, *(place.identity for card in cards if not card.members for place in card.places)}
+
+
+def _stood_alone(story: Story, archive: Archive) -> bool:
+    return (
+        any(span.sighting.stands_alone for span in story.spans) and not archive.cards[story.last.id].members
+    )
+
+
+def _offender(story: Story, archive: Archive) -> Offender:
+    now, last = archive.runs[-1], story.last
+    seen = [span for span in story.spans if span.sighting.last_seen is None]
+    return Offender(
+        last.id,
+        story.rule,
+        min((span.sighting.severity for span in story.spans), key=RANK.__getitem__),
+        archive.cards[last.id].title,
+        "fixed" if not story.is_open else "not seen again yet" if last.last_seen else "open",
+        moment(story.spans[0].since or 0),
+        len(story.starts) - 1,
+        sum((span.until or now) - (span.since or 0) for span in seen),
+    )
+
+
+def _growth(series: Mapping[str, Series], runs: Sequence[float], told: Events) -> Iterator[Growth]:
+    parts, start, length = min(_MOST_PARTS, len(runs) - 1), runs[0], runs[-1] - runs[0]
+    for port, own in series.items() if parts else ():
+        for what, names in ((msg("errors"), PHYSICAL), (msg("link-downs"), (DOWNED,))):
+            counts = [0] * parts
+            for time, grown, _ in (step for step in growth_of(own) if step[0] > start):
+                # With few runs, a part for each, however uneven they are.
+                part = (
+                    runs.index(time) - 1 if parts == len(runs) - 1 else int(parts * (time - start) / length)
+                )
+                counts[min(part, parts - 1)] += sum(grown.get(name, 0) for name in names)
+            if any(counts):
+                yield Growth(told.name(port), what, counts)

@@ -1,0 +1,124 @@
+"""What changed from run to run, as dated sentences."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from itertools import groupby, pairwise
+
+from ibdoctor.domain.clock import moment
+from ibdoctor.domain.counters import amount, growth_between
+from ibdoctor.domain.message import Text, joined, msg
+from ibdoctor.domain.names import printable
+from ibdoctor.domain.phrases import cable, port_name
+from ibdoctor.model.past import FIRMWARE, LINK, SERIAL, Sighting, Span, Story, ends_of, owner_of
+from ibdoctor.rules.kit.fault import RANK
+from ibdoctor.store.browse import Archive, Series
+from ibdoctor.view.history import Event
+from ibdoctor.view.report import DID
+
+
+def growth_of(series: Series) -> Iterator[tuple[float, Mapping[str, int], bool]]:
+    return ((time, *growth_between(old, new)) for (_, old), (time, new) in pairwise(series))
+
+
+class Events:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    def name(self, identity: str) -> Text:
+        owner = owner_of(identity)
+        device = self._archive.names[owner][-1] if owner in self._archive.names else None
+        title, number = device.title if device else owner, int(identity[len(owner) + 1 :] or 0)
+        return (
+            port_name(title, number) if number > 1 or (number and (not device or device.is_switch)) else title
+        )
+
+    def of_story(self, story: Story) -> Iterator[Event]:
+        cards = self._archive.cards
+        if cards[story.last.id].members:
+            return
+        for before, span, after in zip(
+            [None, *story.spans], story.spans, [*story.spans[1:], None], strict=False
+        ):
+            own = span.sighting
+            title, data = cards[own.id].title, {"id": own.id, "rule": story.rule, "severity": own.severity}
+            if kind := _what_began(before, span):
+                yield Event(moment(span.since or 0), kind, title, data)
+            if span.until and not (after and after.since == span.until):
+                yield Event(moment(span.until), "fixed", title, data)
+        for note in story.notes:
+            text = joined(filter(None, [note.did and DID[note.did.value], note.text]), msg(": "))
+            yield Event(
+                moment(note.time),
+                "note",
+                text,
+                {"id": story.last.id, "note": note.text, "did": note.did and note.did.value},
+            )
+
+    def of_places(
+        self, places: Collection[str], ports: Collection[str], series: Mapping[str, Series]
+    ) -> Iterator[Event]:
+        facts = self._archive.facts
+        start = min((own[0].since for own in facts[LINK].values()), default=0)
+        for link, spans in facts[LINK].items():
+            if any(end in places for end in ends_of(link)):
+                name = cable(*map(self.name, ends_of(link)))
+                for before, own, after in zip([None, *spans], spans, [*spans[1:], None], strict=False):
+                    data = {"ends": ends_of(link), "rate": own.value or None}
+                    if before and before.until == own.since:
+                        text = msg("{link}: from {old} to {new}", link=name, old=before.value, new=own.value)
+                        yield Event(moment(own.since), "rate", text, data)
+                    elif own.since > start or len(places) < 8:
+                        yield Event(
+                            moment(own.since), "linked", joined(filter(None, [name, own.value])), data
+                        )
+                    if own.until and not (after and after.since == own.until):
+                        yield Event(moment(own.until), "unlinked", name, data)
+        for kind, subjects, called in (
+            (FIRMWARE, {*map(owner_of, places)}, "firmware"),
+            (SERIAL, ports, "cable"),
+        ):
+            for subject in sorted(facts[kind].keys() & subjects):
+                for old, new in pairwise(facts[kind][subject]):
+                    text = msg(
+                        "{link}: from {old} to {new}", link=self.name(subject), old=old.value, new=new.value
+                    )
+                    yield Event(
+                        moment(new.since),
+                        called,
+                        text,
+                        {"from": printable(old.value), "to": printable(new.value)},
+                    )
+        for port, own_series in sorted(series.items()):
+            yield from self._counters(port, own_series)
+
+    def _counters(self, port: str, series: Series) -> Iterator[Event]:
+        """One for each day."""
+        for _, same_day in groupby(growth_of(series), lambda step: step[0] // 86400):
+            times, grown, resets = zip(*same_day, strict=True)
+            if any(resets):
+                yield Event(
+                    moment(times[resets.index(True)]), "counters-reset", self.name(port), {"port": port}
+                )
+            if total := sum(map(Counter, grown), Counter[str]()):
+                events = joined(amount(name, n) for name, n in total.items())
+                text = msg("{name}: {facts}", name=self.name(port), facts=events)
+                yield Event(moment(times[-1]), "counters", text, {"port": port, "growth": dict(total)})
+
+
+def _what_began(before: Span | None, span: Span) -> str | None:
+    own = span.sighting
+    if own.last_seen:
+        return None if before and before.sighting.last_seen else "not-seen"
+    if not before:
+        return "found"
+    if before.until != span.since:
+        return "returned"
+    if before.sighting.id != own.id:
+        return "moved"
+    if _badness(own) != _badness(before.sighting):
+        return "worse" if _badness(own) > _badness(before.sighting) else "better"
+    return "seen-again" if before.sighting.last_seen else None
+
+
+def _badness(sighting: Sighting) -> tuple[int, float]:
+    return -RANK[sighting.severity], sighting.level

@@ -1,0 +1,75 @@
+"""Advice that moves on: what has been tried on a link is not asked for again."""
+
+from collections.abc import Sequence
+
+from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.memory import Memory
+from ibdoctor.diagnose.record import serials_of
+from ibdoctor.domain.message import Message, msg
+from ibdoctor.model.past import Note, Repair, Story
+from ibdoctor.rules.kit.repairs import CABLE
+
+_OTHER_PORT = msg(
+    "It is still bad on a new cable, so try another port: move it to a known good one on the switch"
+)
+_THEN_THE_PORT = msg("If the fault stays on a new cable, try another switch port")
+_THEN_THE_DEVICE = msg(
+    "If the fault stays there too, replace the adapter or repair the switch at the other end"
+)
+
+
+def move_on(candidates: Sequence[Candidate], memory: Memory) -> None:
+    notes: dict[object, list[Note]] = {}
+    for own in candidates:  # a link's faults share what was done about any of them
+        if (story := memory.story(own)) and own.fault.on_cable:
+            notes.setdefault(frozenset(own.fault.ports), []).extend(story.notes)
+    for own in (own for own in candidates if CABLE[0] in own.fault.actions):
+        done = sorted(
+            (note for note in notes.get(frozenset(own.fault.ports), ()) if note.did),
+            key=lambda note: note.time,
+        )
+        if steps := _next_steps(own, memory.story(own), done, memory):
+            # The earlier steps find out whether there is a fault at all, and that is known now.
+            own.fault = own.fault._replace(actions=steps)
+
+
+def _next_steps(own: Candidate, story: Story | None, done: list[Note], memory: Memory) -> list[Message]:
+    now = memory.past.now
+    if done and now and now - own.fault.age < done[-1].time <= now:
+        wait = msg(
+            "What shows this fault may be from before the last repair: scan again under load before doing "
+            "more"
+        )
+        return [wait, *_after(done)]
+    sightings = [span.sighting for span in story.spans] if story else []
+    serials = serials_of(own)
+    has_moved = any(earlier.id not in (own.id, *own.aliases) for earlier in sightings)
+    cables = [set(earlier.serials) for earlier in sightings if earlier.serials]
+    is_new_cable = bool(serials) and any(cable.isdisjoint(serials) for cable in cables)
+    is_new_cable |= any(note.did is Repair.REPLACED for note in done)
+    if has_moved and is_new_cable:
+        return [
+            msg(
+                "It is still bad on a new cable and another port: replace the adapter, or repair the switch, "
+                "at the end that stayed"
+            )
+        ]
+    if has_moved:
+        stayed = memory.stayed(own)
+        if stayed and stayed[0].node.is_switch and not (serials and cables):
+            return [
+                msg("It stayed with {port} when the other end moved: replace the cable", port=stayed[0]),
+                _THEN_THE_PORT,
+            ]
+        return [msg("Replace the cable: the fault followed it to another port"), _THEN_THE_DEVICE]
+    if is_new_cable:
+        return [_OTHER_PORT, _THEN_THE_DEVICE]
+    return _after(done) if done else []
+
+
+def _after(done: list[Note]) -> list[Message]:
+    if any(note.did is Repair.REPLACED for note in done):
+        return [_OTHER_PORT, _THEN_THE_DEVICE]
+    if done[-1].did is Repair.CLEANED:
+        return [msg("Replace the cable: it was cleaned, and that did not mend it"), _THEN_THE_PORT]
+    return [msg("Replace the cable: it was reseated, and that did not mend it"), _THEN_THE_PORT]

@@ -1,0 +1,68 @@
+"""The growth of each port's counters over the runs that a history file remembers."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from ibdoctor.domain.counters import DOWNED, REMEMBERED, growth_between, without_twins
+from ibdoctor.model.devices import Counters, Port, Step, Where, Window
+from ibdoctor.model.past import CounterMemory
+from ibdoctor.model.snapshot import Sample, Snapshot
+
+_DAY = 25 * 3600  # with an hour's grace
+_NONE: Mapping[str, int] = MappingProxyType({})
+
+Latest = dict[str, dict[Port, Mapping[str, int]]]
+
+
+def latest_totals(samples: Sequence[Sample], fabric: Snapshot) -> Latest:
+    """By format, since tools choose different counters. A sweep leaves out the ports that have none."""
+    latest: Latest = {}
+    for sample in samples:
+        (format, users), sweep = sample.kind, sample.sweep
+        if users or (sweep and not sweep.hidden.isdisjoint(REMEMBERED)):
+            continue
+        totals = latest.setdefault(format, {})
+        for port in fabric.ports if sweep else ():
+            if (port.peer or (port.node.is_switch and port.state)) and sample.shows_zero_for(port):
+                totals[port] = _NONE
+        for port, (values, _) in sample.values.items():
+            own = {name: n for name, n in without_twins(values).items() if name in REMEMBERED}
+            if port.number and (own or sweep):  # perfquery gives one port's counters in several parts
+                totals[port] = own if sweep else {**totals.get(port, {}), **own}
+    return {format: totals for format, totals in latest.items() if totals}
+
+
+def add_trends(latest: Latest, memory: CounterMemory, now: float) -> tuple[int, float, float]:
+    """Returns how many ports were compared, and the seconds since the last run and since the first."""
+    compared, longest, reach = set(), 0.0, 0.0
+    for format, totals in sorted(latest.items()):
+        times, earlier = memory(format, now)
+        for port, values in totals.items() if times else ():
+            identity = port.identity
+            if identity not in earlier[-1] or port in compared:
+                continue
+            compared.add(port)
+            longest, reach = max(longest, now - times[-1]), max(reach, now - times[0])
+            if not any(values.values()) and not any(own.get(identity) for own in earlier):
+                continue
+            series = [values]
+            for own in reversed(earlier):
+                series.insert(0, own.get(identity, series[0]))
+            ends = [*times, now]
+            steps = tuple(
+                Step(ends[n], ends[n + 1], *growth_between(series[n], series[n + 1]))
+                for n in range(len(times))
+            )
+            if any(step.growth or step.was_reset for step in steps):
+                _add(port, steps)
+    return len(compared), longest, reach
+
+
+def _add(port: Port, steps: tuple[Step, ...]) -> None:
+    known, last = port.counters or Counters(Where(port.file, port.line)), steps[-1]
+    windows = [Window(last.growth, last.seconds, known.where)] if last.growth else []
+    # A link can flap over several runs, and never drop often between two.
+    today = [step for step in steps if last.until - step.since <= _DAY]
+    if (drops := sum(step.growth.get(DOWNED, 0) for step in today)) > last.growth.get(DOWNED, 0):
+        windows.append(Window({DOWNED: drops}, last.until - today[0].since, known.where))
+    port.counters = known._replace(windows=(*known.windows, *windows), trend=steps)

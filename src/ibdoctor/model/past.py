@@ -1,0 +1,143 @@
+"""What earlier runs showed, whether a history file or a baseline tells it. Times are seconds since 1970."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ibdoctor.domain.message import Text
+from ibdoctor.domain.rates import Rate
+from ibdoctor.result import End, Severity
+
+# The kinds of fact. A link goes by its ends, a cable's serial number by its port, and the rest by device.
+LINK, SERIAL, DEVICE, FIRMWARE = "link", "serial", "device", "firmware"
+
+
+class Place(NamedTuple):
+    """A host, node or port, in words that outlive the snapshot."""
+
+    identity: str
+    name: str
+    number: int | None = None
+    peer: str | None = None  # the identity of the port that it was linked to
+    is_host: bool = False
+
+
+class Card(NamedTuple):
+    """What a finding said."""
+
+    rule: str
+    title: Text
+    observed: Text
+    expected: Text
+    ends: Sequence[End]
+    places: Sequence[Place]
+    on_cable: bool
+    members: Sequence[str]  # the ids in a group
+
+
+class Sighting(NamedTuple):
+    id: str
+    severity: Severity
+    level: float
+    quiet: float  # how long it must stay away to count as fixed
+    waiver: str  # a digest of the one that named it
+    serials: Sequence[str]
+    stands_alone: bool
+    last_seen: float | None = None  # set once it is neither seen nor known to be fixed
+
+
+class Span(NamedTuple):
+    """Runs in a row that had the same to say of a fault."""
+
+    since: float | None  # None for a baseline with no date
+    until: float | None  # the first run that had not
+    sighting: Sighting
+
+
+class Repair(str, Enum):
+    RESEATED = "reseated"
+    CLEANED = "cleaned"
+    REPLACED = "replaced"
+
+
+class Note(NamedTuple):
+    time: float
+    after: float  # the newest run that was recorded by then
+    text: str
+    did: Repair | None
+
+
+class Story(NamedTuple):
+    """One fault through time. Its id changes if it moves with its cable."""
+
+    key: str
+    spans: Sequence[Span]
+    notes: Sequence[Note] = ()
+
+    @property
+    def last(self) -> Sighting:
+        return self.spans[-1].sighting
+
+    @property
+    def rule(self) -> str:
+        return self.last.id.rpartition("-")[0]
+
+    @property
+    def is_open(self) -> bool:
+        return self.spans[-1].until is None
+
+    @property
+    def starts(self) -> list[float | None]:
+        """When it first came, and each time that it came back."""
+        ends = (span.until for span in self.spans)
+        later = [span.since for end, span in zip(ends, self.spans[1:], strict=False) if span.since != end]
+        return [self.spans[0].since, *later]
+
+
+class Past(NamedTuple):
+    now: float | None
+    stories: Sequence[Story] = ()
+    cards: Mapping[str, Card] = MappingProxyType({})  # by id, at least for the open stories
+    judged: Mapping[str, float | None] = MappingProxyType({})  # when each rule last ran
+    # By `link_name`: each rate that a link has had, and since when.
+    rates: Mapping[str, Sequence[tuple[float, Rate]]] = MappingProxyType({})
+
+
+Totals = Mapping[str, Mapping[str, int]]  # by port identity
+
+
+class EarlierCounters(NamedTuple):
+    """At a few moments, the oldest first. A moment leaves out the ports that are as in the next."""
+
+    times: Sequence[float]
+    totals: Sequence[Totals]
+
+
+# Given a format and a time, what that format showed before then.
+CounterMemory = Callable[[str, float], EarlierCounters]
+
+
+class Run(NamedTuple):
+    """What is remembered of one run."""
+
+    time: float
+    devices: frozenset[str]  # the identities of switches and adapters
+    facts: Mapping[str, Mapping[str, str]]  # by kind, then by subject. A kind that was not read is left out
+    counters: Mapping[str, Totals]  # by format
+    sightings: Mapping[str, Mapping[str, Sighting]]  # by each rule that ran, then by story
+    cards: Mapping[str, Card]
+
+
+def link_name(one: str, other: str) -> str:
+    return "\t".join(sorted((one, other)))
+
+
+def ends_of(link: str) -> list[str]:
+    return link.split("\t")
+
+
+def owner_of(identity: str) -> str:
+    """The device's part of a port's identity."""
+    owner, _, number = identity.rpartition("/")
+    return owner if owner and number.isdecimal() else identity

@@ -1,0 +1,44 @@
+"""Whether a run read what would show a fault at one place. Only then can the fault be called fixed."""
+
+from collections.abc import Callable
+
+from ibdoctor.analysis.case import Case
+from ibdoctor.model.devices import Host, Node, Port, Subject, Window, host_of
+
+Reads = Callable[[Subject, Case, bool], object]
+
+# After this many errors were due at their old rate, chance does not explain that none came.
+_DUE = 10
+_LONGEST_WAIT = 3600
+
+
+def of_host(has: Callable[[Host], object]) -> Reads:
+    return lambda place, case, _: (host := host_of(place)) and has(host)
+
+
+def of_node(has: Callable[[Node], object]) -> Reads:
+    return lambda place, case, _: (
+        not isinstance(place, Host) and has(place.node if isinstance(place, Port) else place)
+    )
+
+
+def of_port(has: Callable[[Port], object]) -> Reads:
+    return lambda place, case, _: isinstance(place, Port) and has(place)
+
+
+def counters(place: Subject, case: Case, comes_and_goes: bool) -> bool:
+    """A saturated counter cannot show that errors have stopped."""
+    if not isinstance(place, Port):
+        return True
+    fabric = case.fabric
+    is_read = any(place in sample.values or sample.shows_zero_for(place) for sample in fabric.samples)
+    return is_read and not any(end.counters and end.counters.saturated for end in place.ends)
+
+
+def quiet_after(events: int, window: Window) -> float:
+    seconds = window.seconds or _LONGEST_WAIT
+    return max(_DUE * seconds / events, min(seconds, _LONGEST_WAIT))
+
+
+def per_hour(events: int, window: Window) -> float:
+    return events * 3600 / (window.seconds or 3600)

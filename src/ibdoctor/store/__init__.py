@@ -1,0 +1,1 @@
+"""The history file: the only state between runs."""

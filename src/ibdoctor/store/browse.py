@@ -1,0 +1,66 @@
+"""Reads a history file for people: everything but the counters, and those for some ports."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ibdoctor.model.past import DEVICE, FIRMWARE, LINK, SERIAL, Card, Story
+from ibdoctor.store import counters, stories
+from ibdoctor.store.file import transaction
+from ibdoctor.store.spans import OPEN
+
+Series = Sequence[tuple[float, Mapping[str, int]]]
+
+
+class Device(NamedTuple):
+    title: str
+    host: str | None
+    guid: int | None
+    is_switch: bool
+
+
+class Fact(NamedTuple):
+    since: float
+    until: float | None
+    value: str
+
+
+class Archive(NamedTuple):
+    runs: Sequence[float]
+    names: Mapping[str, Sequence[Device]]  # by identity: all that it has been called, the latest last
+    facts: Mapping[str, Mapping[str, Sequence[Fact]]]  # by kind and subject, in order
+    stories: Sequence[Story]
+    cards: Mapping[str, Card]
+
+
+def read_archive(path: Path) -> Archive:
+    facts: dict[str, dict[str, list[Fact]]] = {
+        kind: defaultdict(list) for kind in (DEVICE, FIRMWARE, LINK, SERIAL)
+    }
+    with transaction(path) as database:
+        for kind, own in facts.items():
+            query = "SELECT subject, since, until, value FROM spans WHERE kind = ? ORDER BY subject, since"
+            for subject, since, until, value in database.execute(query, (kind,)):
+                own[subject].append(Fact(since, None if until == OPEN else until, value))
+        told = stories.read_stories(database)
+        return Archive(
+            [time for (time,) in database.execute("SELECT time FROM runs ORDER BY time")],
+            {
+                owner: [Device(*json.loads(fact.value)) for fact in own]
+                for owner, own in facts.pop(DEVICE).items()
+            },
+            facts,
+            told,
+            stories.read_cards(database, {span.sighting.id for story in told for span in story.spans}),
+        )
+
+
+def read_series(path: Path, ports: Collection[str] | None, since: float = 0) -> dict[str, Series]:
+    """For these ports, or else for all whose counters changed since then."""
+    with transaction(path) as database:
+        query = """SELECT DISTINCT identity FROM ports WHERE (SELECT max(time) FROM counters WHERE port = id)
+                   > max(?, (SELECT min(time) FROM counters WHERE port = id))"""
+        changed = [port for (port,) in database.execute(query, (since,)) if ports is None or port in ports]
+        return {port: counters.series(database, port) for port in changed}

@@ -1,0 +1,93 @@
+"""Ports' error counters: a row for each change, thinned out with age."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from sqlite3 import Connection
+
+from ibdoctor.domain.counters import REMEMBERED
+from ibdoctor.model.past import EarlierCounters, Totals
+from ibdoctor.store.spans import OPEN, last_observed, observe
+
+DAY = 86400
+# Growth is judged from the last run, and from the runs this many days back.
+_LOOK_BACK = (1, 3, 7, 14, 21, 28, 35)
+# Past each age, a port keeps one row for each period.
+_THINNING = ((7 * DAY, DAY), (90 * DAY, 7 * DAY))
+
+_AS_OF = "(SELECT totals FROM counters WHERE port = ports.id AND time <= {} ORDER BY time DESC LIMIT 1)"
+
+
+def _text(totals: Mapping[str, int]) -> str:
+    """In the order of `REMEMBERED`, which therefore only ever grows at its end."""
+    values = [totals.get(name, 0) for name in REMEMBERED] if totals else []
+    while values and not values[-1]:
+        values.pop()
+    return ",".join(map(str, values))
+
+
+@lru_cache(2**14)
+def totals_of(text: str) -> Mapping[str, int]:
+    return {name: value for name, value in zip(REMEMBERED, json.loads(f"[{text}]"), strict=False) if value}
+
+
+def put(database: Connection, format: str, time: float, totals: Totals) -> None:
+    following = observe(database, f"counters {format}", time)
+    query = f"SELECT identity, id, {_AS_OF.format('?')} FROM ports WHERE format = ?"
+    known = {identity: (port, text) for identity, port, text in database.execute(query, (time, format))}
+    for identity, own in totals.items():
+        (port, before), text = known.get(identity, (None, None)), _text(own)
+        if text == before:
+            continue
+        if port is None:
+            port = database.execute("INSERT INTO ports VALUES (NULL, ?, ?)", (format, identity)).lastrowid
+        database.execute("INSERT INTO counters VALUES (?, ?, ?)", (port, time, text))
+        if following != OPEN:  # the next run has a row exactly if it differs from this one
+            if before is not None:
+                database.execute("INSERT OR IGNORE INTO counters VALUES (?, ?, ?)", (port, following, before))
+            database.execute(
+                "DELETE FROM counters WHERE (port, time, totals) = (?, ?, ?)", (port, following, text)
+            )
+
+
+def thin(database: Connection, newest: float) -> None:
+    """Each period's last row stays, and a port's first, so that all growth between resets still adds up."""
+    for age, period in _THINNING:
+        database.execute(
+            """DELETE FROM counters WHERE time < :old AND EXISTS (
+                 SELECT 1 FROM counters AS next WHERE next.port = counters.port AND next.time > counters.time
+                 AND next.time < (CAST(counters.time / :period AS INTEGER) + 1) * :period
+                 AND next.time < :old)
+               AND time > (SELECT min(time) FROM counters AS first WHERE first.port = counters.port)""",
+            {"old": newest - age, "period": period},
+        )
+
+
+def earlier(database: Connection, format: str, now: float) -> EarlierCounters:
+    kind = f"counters {format}"
+    # An hour's grace, since a weekly scan is never on the second.
+    ends = [now - 0.5, *(now - days * DAY + 3600 for days in _LOOK_BACK)]
+    found = [last_observed(database, kind, end) for end in ends]
+    if None in found:  # the history is younger than that
+        found += database.execute(
+            "SELECT min(time) FROM observed WHERE kind = ? AND time < ?", (kind, ends[0])
+        ).fetchone()
+    times = sorted({time for time in found if time is not None})
+    if not times:
+        return EarlierCounters((), ())
+    query = f"SELECT identity, {_AS_OF.format(':time')} FROM ports WHERE format = :format"
+    changed = " AND EXISTS (SELECT 1 FROM counters WHERE port = ports.id AND time > :time AND time <= :next)"
+    totals = []
+    for time, following in zip(times, [*times[1:], None], strict=True):
+        rows = database.execute(
+            query + changed * bool(following), {"time": time, "next": following, "format": format}
+        )
+        totals.append({identity: totals_of(text) for identity, text in rows if text is not None})
+    return EarlierCounters(times, totals)
+
+
+def series(database: Connection, identity: str) -> list[tuple[float, Mapping[str, int]]]:
+    """From the format that has told the most of this port."""
+    query = """SELECT time, totals FROM counters WHERE port = (SELECT id FROM ports WHERE identity = ?
+               ORDER BY (SELECT count(*) FROM counters WHERE port = ports.id) DESC, format) ORDER BY time"""
+    return [(time, totals_of(text)) for time, text in database.execute(query, (identity,))]

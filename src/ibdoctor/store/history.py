@@ -1,0 +1,126 @@
+"""Records runs in a history file, and recalls what came before one."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from sqlite3 import Connection
+
+from ibdoctor.domain.rates import Rate, parse_rate
+from ibdoctor.errors import IbdoctorError
+from ibdoctor.model.past import DEVICE, LINK, SERIAL, EarlierCounters, Past, Run, ends_of, owner_of
+from ibdoctor.store import counters, spans, stories
+from ibdoctor.store.file import ALWAYS_CHECKED, check_whole, transaction
+
+_STEP = 2**-10  # seconds between runs that are dated alike
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        """A file that will be refused is refused here, before a scan is spent on it."""
+        self.path = path
+        if path.exists() and path.stat().st_size:
+            with transaction(path) as database:
+                if path.stat().st_size <= ALWAYS_CHECKED:
+                    check_whole(database)
+
+    @property
+    def _is_new(self) -> bool:
+        return not (self.path.exists() and self.path.stat().st_size)
+
+    def counters(self, format: str, now: float) -> EarlierCounters:
+        if self._is_new:
+            return EarlierCounters((), ())
+        with transaction(self.path) as database:
+            return counters.earlier(database, format, now)
+
+    def recall(self, run: Run, rules: Collection[str]) -> Past:
+        """What came before this run, whose findings need not be known yet."""
+        if self._is_new:
+            return Past(run.time)
+        with transaction(self.path) as database:
+            self._check_fabric(database, run)
+            now, _ = _place(database, run)
+            told = stories.read_stories(database, now)
+            return Past(
+                now,
+                told,
+                stories.read_cards(database, (story.last.id for story in told if story.is_open)),
+                {rule: spans.last_observed(database, stories.FINDING + rule, now) for rule in rules},
+                _rates(database, now),
+            )
+
+    def record(self, run: Run) -> None:
+        with transaction(self.path, writes=True, creates=True) as database:
+            self._check_fabric(database, run)
+            time, is_known = _place(database, run)
+            if is_known:
+                return
+            newest = database.execute("SELECT max(time) FROM runs").fetchone()[0]
+            database.execute("INSERT INTO runs VALUES (?, ?)", (time, _digest(run)))
+            for kind, facts in run.facts.items():
+                held = spans.holding(database, kind, time)
+                spans.put(database, kind, time, {**_unread(kind, held, facts, run.devices), **facts})
+            for format, totals in run.counters.items():
+                counters.put(database, format, time, totals)
+            stories.put(database, time, run.sightings, run.cards)
+            if newest and time // counters.DAY > newest // counters.DAY:
+                check_whole(database)
+                counters.thin(database, time)
+
+    def _check_fabric(self, database: Connection, run: Run) -> None:
+        """A host that was moved to another fabric does not make them one."""
+        known = {own for (own,) in database.execute("SELECT subject FROM spans WHERE kind = ?", (DEVICE,))}
+        # A dump that names devices by LID or name alone could be of any.
+        guids = [{own for own in side if own.startswith("0x")} for side in (known, run.devices)]
+        if all(guids) and 2 * len(guids[0] & guids[1]) < min(map(len, guids)):
+            raise IbdoctorError(
+                f"{self.path} is the history of another fabric, and was left as it is: give each fabric its "
+                f"own"
+            )
+
+
+def _digest(run: Run) -> str:
+    """Of what was read, so that the same capture is known again in an archive, or under another config."""
+    return hashlib.sha256(
+        json.dumps([run.facts, run.counters], default=dict, sort_keys=True).encode()
+    ).hexdigest()[:16]
+
+
+def _place(database: Connection, run: Run) -> tuple[float, bool]:
+    """Its time in the file, and whether it is there already. Of runs with one date, the later comes last."""
+    query = "SELECT time, digest FROM runs WHERE time >= ? AND time < ? ORDER BY time"
+    alike = database.execute(query, (run.time, run.time + 0.5)).fetchall()
+    own = _digest(run) if alike else ""
+    if known := [time for time, digest in alike if digest == own]:
+        return known[0], True
+    return (alike[-1][0] + _STEP if alike and alike[0][0] == run.time else run.time), False
+
+
+def _unread(
+    kind: str, held: Mapping[str, str], facts: Mapping[str, str], devices: Collection[str]
+) -> Mapping[str, str]:
+    """What this run says nothing of, and so still holds."""
+    if kind == SERIAL:  # a cable that is read elsewhere has moved
+        seen = set(facts.values())
+        return {port: serial for port, serial in held.items() if serial not in seen}
+    if kind != LINK or held.keys() <= facts.keys():
+        return held
+    from networkx.utils import UnionFind
+
+    owners = {link: [*map(owner_of, ends_of(link))] for link in held}
+    subnets: UnionFind[str] = UnionFind()
+    for ends in owners.values():
+        subnets.union(*ends)
+    surveyed = {subnets[device] for device in devices}
+    return {link: rate for link, rate in held.items() if subnets[owners[link][0]] not in surveyed}
+
+
+def _rates(database: Connection, before: float) -> dict[str, list[tuple[float, Rate]]]:
+    query = "SELECT subject, since, value FROM spans WHERE kind = :kind AND since < :now ORDER BY 1, 2"
+    rates = defaultdict(list)
+    for link, since, text in database.execute(query, {"kind": LINK, "now": before}):
+        if rate := parse_rate(text):
+            rates[link].append((since, rate))
+    return rates
