@@ -273,7 +273,7 @@ def test_fail_on_new_and_what_was_fixed_in_csv_and_junit(site, cli):
 def test_one_cable_s_story_and_the_worst_offenders(site, cli):
     for week, rate in enumerate(["4xHDR", "1xHDR", "4xHDR", "1xHDR"]):
         slow(site, rate)
-        slow(site, "1xHDR" if week else "4xHDR", ("node020", 1))
+        slow(site, ["4xHDR", "2xHDR", "2xHDR", "1xHDR"][week], ("node020", 1))
         site.count(PORT, SymbolErrorCounter=week % 2)
         site.serials = {PORT: "A1" if week < 2 else "B2"}
         site.scan(7 * week)
@@ -285,6 +285,8 @@ def test_one_cable_s_story_and_the_worst_offenders(site, cli):
             "returned",
         ]
         assert (kinds.count("rate"), kinds.count("cable"), kinds.count("counters")) == (3, 1, 2)
+    rates = [own["text"] for own in site.story(cli, "node020")["events"] if own["kind"] in ("found", "worse")]
+    assert ["at 2X" in rates[0], "at 1X" in rates[1]] == [True, True]
     assert "█▁█  leaf01 port 5: 2 errors" in cli("history", "node005", "--history", site.file).stdout
     worst = site.story(cli)["findings"]
     assert [(own["returns"], "node005" in own["title"]) for own in worst] == [(1, True), (0, False)]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ibdoctor.model.past import DEVICE, FIRMWARE, LINK, SERIAL, Card, Story
+from ibdoctor.model.past import DEVICE, FIRMWARE, LINK, SERIAL, Card, Span, Story
 from ibdoctor.store import counters, stories
 from ibdoctor.store.file import transaction
 from ibdoctor.store.spans import OPEN
@@ -32,7 +32,10 @@ class Archive(NamedTuple):
     names: Mapping[str, Sequence[Device]]  # by identity: all that it has been called, the latest last
     facts: Mapping[str, Mapping[str, Sequence[Fact]]]  # by kind and subject, in order
     stories: Sequence[Story]
-    cards: Mapping[str, Card]
+    cards: Mapping[tuple[str, float | None], Card]
+
+    def card(self, span: Span) -> Card:
+        return self.cards[span.sighting.id, span.since]
 
 
 def read_archive(path: Path) -> Archive:
@@ -53,7 +56,11 @@ def read_archive(path: Path) -> Archive:
             },
             facts,
             told,
-            stories.read_cards(database, {span.sighting.id for story in told for span in story.spans}),
+            {
+                (span.sighting.id, span.since): stories.read_card(database, span)
+                for own in told
+                for span in own.spans
+            },
         )
 
 

@@ -23,7 +23,8 @@ MIGRATIONS = [
         """CREATE TABLE spans (kind TEXT, subject TEXT, value TEXT NOT NULL, since REAL, until REAL NOT NULL,
            PRIMARY KEY (kind, subject, since)) WITHOUT ROWID""",
         "CREATE INDEX spans_by_end ON spans (kind, until)",
-        "CREATE TABLE cards (id TEXT PRIMARY KEY, time REAL NOT NULL, card TEXT NOT NULL)",
+        # What a finding said, each time that it was new or had changed.
+        "CREATE TABLE cards (id TEXT, time REAL, card TEXT NOT NULL, PRIMARY KEY (id, time))",
         "CREATE TABLE notes (story TEXT, time REAL, after REAL, text TEXT, did TEXT)",
         "CREATE TABLE ports (id INTEGER PRIMARY KEY, format TEXT, identity TEXT, UNIQUE (format, identity))",
         # A row for each change of a port's totals.

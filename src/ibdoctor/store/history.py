@@ -46,7 +46,11 @@ class History:
             return Past(
                 now,
                 told,
-                stories.read_cards(database, (story.last.id for story in told if story.is_open)),
+                {
+                    story.last.id: stories.read_card(database, story.spans[-1])
+                    for story in told
+                    if story.is_open
+                },
                 {rule: spans.last_observed(database, stories.FINDING + rule, now) for rule in rules},
                 _rates(database, now),
             )

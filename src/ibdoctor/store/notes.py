@@ -9,7 +9,7 @@ from ibdoctor.domain.names import printable
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.past import Repair, Story
 from ibdoctor.store.file import transaction
-from ibdoctor.store.stories import read_cards, read_stories
+from ibdoctor.store.stories import read_card, read_stories
 
 LONGEST = 2000
 
@@ -21,7 +21,7 @@ def add_note(path: Path, id: str, text: str, did: Repair | None) -> Text:
     with transaction(path, writes=True) as database:
         told = read_stories(database)
         story = _story(id.strip(), told, path)
-        card = read_cards(database, [story.last.id])[story.last.id]
+        card = read_card(database, story.spans[-1])
         # What was done to a group was done to each of its members.
         keys = [story.key, *(own.key for own in told if own.last.id in card.members)]
         after = database.execute("SELECT max(time) FROM runs").fetchone()[0]

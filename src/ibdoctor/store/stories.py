@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import astuple
 from functools import lru_cache
 from sqlite3 import Connection
@@ -22,15 +22,16 @@ def put(
     cards: Mapping[str, Card],
 ) -> None:
     for rule, own in sightings.items():
-        spans.put(
-            database, FINDING + rule, time, {key: json.dumps(sighting) for key, sighting in own.items()}
+        held, texts = (
+            spans.holding(database, FINDING + rule, time),
+            {key: json.dumps(own[key]) for key in own},
         )
-    database.executemany(
-        """INSERT INTO cards VALUES (?, ?, ?)
-           ON CONFLICT (id) DO UPDATE SET time = excluded.time, card = excluded.card
-           WHERE excluded.time > time""",
-        ((id, time, _card_text(card)) for id, card in cards.items()),
-    )
+        spans.put(database, FINDING + rule, time, texts)
+        changed = {own[key].id for key in own if held.get(key) != texts[key]} & cards.keys()
+        database.executemany(
+            "INSERT INTO cards VALUES (?, ?, ?)",
+            ((id, time, _card_text(cards[id])) for id in sorted(changed)),
+        )
 
 
 def _card_text(card: Card) -> str:
@@ -38,18 +39,12 @@ def _card_text(card: Card) -> str:
     return json.dumps(card._asdict() | texts | {"ends": [*map(astuple, card.ends)]})
 
 
-def read_cards(database: Connection, ids: Iterable[str]) -> dict[str, Card]:
-    cards = {}
-    for id in ids:
-        for (text,) in database.execute("SELECT card FROM cards WHERE id = ?", (id,)):
-            own = json.loads(text)
-            own |= {name: from_plain(own[name]) for name in ("title", "observed", "expected")}
-            own |= {
-                "ends": [End(*end) for end in own["ends"]],
-                "places": [Place(*at) for at in own["places"]],
-            }
-            cards[id] = Card(**own)
-    return cards
+def read_card(database: Connection, span: Span) -> Card:
+    query = "SELECT card FROM cards WHERE id = ? AND time <= ? ORDER BY time DESC LIMIT 1"
+    own = json.loads(database.execute(query, (span.sighting.id, span.since)).fetchone()[0])
+    own |= {name: from_plain(own[name]) for name in ("title", "observed", "expected")}
+    own |= {"ends": [End(*end) for end in own["ends"]], "places": [Place(*at) for at in own["places"]]}
+    return Card(**own)
 
 
 @lru_cache(2**12)

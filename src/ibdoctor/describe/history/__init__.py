@@ -118,13 +118,13 @@ def _is_called(device: Device, owner: str, name: str) -> bool:
 
 
 def _places_of(story: Story, archive: Archive) -> set[str]:
-    cards = (archive.cards[span.sighting.id] for span in story.spans)
+    cards = map(archive.card, story.spans)
     return {story.key, *(place.identity for card in cards if not card.members for place in card.places)}
 
 
 def _stood_alone(story: Story, archive: Archive) -> bool:
     return (
-        any(span.sighting.stands_alone for span in story.spans) and not archive.cards[story.last.id].members
+        any(span.sighting.stands_alone for span in story.spans) and not archive.card(story.spans[-1]).members
     )
 
 
@@ -135,7 +135,7 @@ def _offender(story: Story, archive: Archive) -> Offender:
         last.id,
         story.rule,
         min((span.sighting.severity for span in story.spans), key=RANK.__getitem__),
-        archive.cards[last.id].title,
+        archive.card(story.spans[-1]).title,
         "fixed" if not story.is_open else "not seen again yet" if last.last_seen else "open",
         moment(story.spans[0].since or 0),
         len(story.starts) - 1,

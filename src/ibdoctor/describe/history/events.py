@@ -33,14 +33,14 @@ class Events:
         )
 
     def of_story(self, story: Story) -> Iterator[Event]:
-        cards = self._archive.cards
-        if cards[story.last.id].members:
+        card = self._archive.card
+        if card(story.spans[-1]).members:
             return
         for before, span, after in zip(
             [None, *story.spans], story.spans, [*story.spans[1:], None], strict=False
         ):
             own = span.sighting
-            title, data = cards[own.id].title, {"id": own.id, "rule": story.rule, "severity": own.severity}
+            title, data = card(span).title, {"id": own.id, "rule": story.rule, "severity": own.severity}
             if kind := _what_began(before, span):
                 yield Event(moment(span.since or 0), kind, title, data)
             if span.until and not (after and after.since == span.until):
