@@ -21,7 +21,7 @@ from unittest import mock
 
 import ibdoctor
 from ibdoctor.store.history import History
-from tests.bed import dumps, fabrics, hosts, ibdiagnet, rerouting, traffic, weeks
+from tests.bed import browsers, dumps, fabrics, hosts, ibdiagnet, rerouting, traffic, weeks
 from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator
 
@@ -173,6 +173,49 @@ def history(folder):
     report(
         "the time that it adds to a check", recording / plain - 1, 0.2, f"{recording:.2f} s and {plain:.2f} s"
     )
+
+
+def write_sick(path):
+    """5,152 nodes, and 2,000 slow links, too few on any one switch to be one finding."""
+    net = fabrics.three_tier(17, 16)
+    chosen, slow = random.Random(1), Counter()
+    links = [(end, far) for end, far in net.peers.items() if end[0].startswith(("node", "core"))]
+    chosen.shuffle(links)
+    count = 0
+    for end, far in links:
+        if count < 2000 and slow[end[0]] < 4 and slow[far[0]] < 4:
+            net.links[end].rate, count = "1xHDR", count + 1
+            slow.update([end[0], far[0]])
+    path.write_text(dumps.ibnetdiscover(net))
+
+
+def page(folder):
+    write_sick(dump := folder / "dump.txt")
+    writing = once([*IBDOCTOR, "check", dump, "-o", path := folder / "r.html"], stderr=subprocess.DEVNULL)
+    painted = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+    with browsers.chromium() as browser:
+        openings = []
+        for _ in range(3):
+            tab, start = browser.new_page(), time.perf_counter()
+            tab.goto(path.as_uri())
+            tab.evaluate(painted)
+            openings.append(time.perf_counter() - start)
+            if len(openings) < 3:
+                tab.close()
+        tab.click("#search")
+        tab.wait_for_timeout(1000)
+        tab.evaluate(
+            f"""addEventListener("keydown", ({{timeStamp}}) => {{
+                window.took = {painted}.then(() => performance.now() - timeStamp) }})"""
+        )
+        keys = []
+        for key in [*"node1234", *["Backspace"] * 8, *"leaf07", *["Backspace"] * 6]:
+            tab.keyboard.press(key)
+            keys.append(tab.evaluate("took"))
+            tab.wait_for_timeout(100)
+        size = f"{tab.locator('.order').count():,} findings, {path.stat().st_size / 1e6:.1f} MB"
+    report("the page opens, s", min(openings), 2, f"{size}, written in {writing.seconds:.1f} s")
+    report("its slowest key, ms", max(keys), 100, f"the median is {statistics.median(keys):.0f} ms")
 
 
 def selene(folder):
@@ -347,7 +390,7 @@ if __name__ == "__main__":
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as installing it does
     benchmarks = {
         function.__name__: function
-        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes, history)
+        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes, history, page)
     }
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ibdoctor.domain.message import msg, to_plain
 from tests.bed import fabrics, hosts, monitoring, need
 from tests.bed.simulator import Simulator
 
@@ -15,7 +16,8 @@ ROOT = Path(__file__).parents[1]
 def keep(capture, target):
     manifest = json.loads((capture / "manifest.json").read_text())
     manifest["host"] = "node001"  # not the machine that ran the simulator
-    manifest["notes"] = ["this fabric is simulated: the real tools and OpenSM read it under ibsim"]
+    note = msg("this fabric is simulated: the real tools and OpenSM read it under ibsim")
+    manifest["notes"], manifest["messages"] = [str(note)], [to_plain(note)]
     for command in manifest["commands"]:
         command["arguments"] = [word.rpartition("/")[2] for word in command["arguments"]]
     (capture / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")

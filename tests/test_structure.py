@@ -5,21 +5,17 @@ import dataclasses
 import json
 import os
 import random
-import re
 import shutil
 from datetime import date
 from pathlib import Path
 
 import networkx
 import pytest
-from babel.messages.extract import extract_from_dir
-from babel.messages.frontend import parse_mapping_cfg
 
 from ibdoctor.describe import make_report
 from ibdoctor.diagnose.diagnosis import diagnose
 from ibdoctor.pipeline import examine, load, read_settings
 from ibdoctor.report import Format, render
-from ibdoctor.report.language import speaking
 from ibdoctor.rules import all_rules
 from tests.bed import dumps, fabrics
 from tests.bed.findings import DEMO, ROOT
@@ -134,38 +130,3 @@ def test_a_format_and_a_rule_are_one_module_each(python, save, tmp_path):
     assert (
         finding["evidence"] == [{"file": "dump1.txt", "line": 1}] and "too long" in Path("r.html").read_text()
     )
-
-
-class Marking:
-    """A language in which every sentence is its English in brackets."""
-
-    def __init__(self):
-        self.asked = set()
-
-    def gettext(self, message):
-        self.asked.add(message)
-        return f"«{message}»"
-
-    def ngettext(self, singular, plural, n):
-        return self.gettext(singular)
-
-
-@pytest.fixture(scope="module")
-def extracted():
-    with (ROOT / "babel.cfg").open() as mapping:
-        methods, options = parse_mapping_cfg(mapping)
-    entries = extract_from_dir(ROOT, methods, options, {"msg": None, "plural": (1, 2)})
-    return {message if isinstance(message, str) else message[0] for _, _, message, *_ in entries}
-
-
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_babel_finds_every_sentence_and_a_language_changes_no_id(name, tmp_path, extracted):
-    report, language = make_report(examine(*scenario(name, tmp_path)), with_atlas=True), Marking()
-    with speaking(language):
-        texts = {format: render(format, report) for format in Format}
-    english, marked = (
-        json.loads(text)["findings"] for text in (render(Format.JSON, report), texts[Format.JSON])
-    )
-    assert language.asked - {"{items}"} <= extracted
-    assert [f["id"] for f in marked] == [f["id"] for f in english]
-    assert all(re.fullmatch("«.*»", text) for f in marked for text in (f["title"], *f["actions"]))

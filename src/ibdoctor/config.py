@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from ibdoctor.domain.message import Language
 from ibdoctor.domain.rates import parse_rate
 from ibdoctor.errors import IbdoctorError
 
@@ -142,6 +143,7 @@ class Waiver(_Table):
 @dataclass(frozen=True)
 class Config(_Table):
     name: str | None = None
+    lang: Language | None = None
     require: tuple[str, ...] = ()
     links: tuple[LinkRate, ...] = ()
     firmware: tuple[Firmware, ...] = ()

@@ -3,14 +3,15 @@
 import re
 
 from ibdoctor.domain.devices import VIRTUAL_FUNCTIONS
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.domain.names import natural
-from ibdoctor.domain.phrases import listing
+from ibdoctor.domain.phrases import listing, port_name
 from ibdoctor.domain.rates import Phys, State
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.parsers.records import HostPortRecord
 from ibdoctor.parsers.split import split
 from ibdoctor.sources.diags import LocalPort, explain_failure
-from ibdoctor.sources.runner import Outcome
+from ibdoctor.sources.runner import Outcome, is_installed
 
 
 class NoFabric(IbdoctorError):
@@ -33,7 +34,7 @@ def _local(record: HostPortRecord) -> LocalPort:
     return LocalPort(at.device or "", at.number or 1, at.port_guid)
 
 
-def choose_port(ibstat: Outcome, device: str | None, number: int | None) -> tuple[LocalPort, str | None]:
+def choose_port(ibstat: Outcome, device: str | None, number: int | None) -> tuple[LocalPort, Text | None]:
     """The port, and where there was a choice, a note that says so."""
     records = infiniband_ports(ibstat)
     if not records:
@@ -64,9 +65,12 @@ def choose_port(ibstat: Outcome, device: str | None, number: int | None) -> tupl
     others = [record for record in up + records if record is not best]
     if not others:
         return _local(best), None
-    return _local(best), (
-        f"scanned through {_local(best)}, one of {len(records)} InfiniBand ports here; "
-        f"to see another port's subnet, choose it as in {_flags(others[0])}"
+    return _local(best), msg(
+        "scanned through {port}, one of {n} InfiniBand ports here; "
+        "to see another port's subnet, choose it as in {options}",
+        port=port_name(_local(best).device, _local(best).number),
+        n=len(records),
+        options=_flags(others[0]),
     )
 
 
@@ -76,18 +80,21 @@ def _flags(record: HostPortRecord) -> str:
 
 def _no_adapter(ibstat: Outcome) -> IbdoctorError:
     if ibstat.status is None:
-        is_missing = "not found" in (ibstat.problem or "")
-        return (NoFabric if is_missing else IbdoctorError)(ibstat.problem)
+        return (IbdoctorError if is_installed("ibstat") else NoFabric)(ibstat.problem)
     if _all_ports(ibstat):
         return NoFabric(
-            "this host has no InfiniBand port: its adapters are in Ethernet mode. "
-            "For the RoCE host rules, give --hosts or --prometheus"
+            msg(
+                "this host has no InfiniBand port: its adapters are in Ethernet mode. "
+                "For the RoCE host rules, give --hosts or --prometheus"
+            )
         )
     if ibstat.text.strip() and not explain_failure(ibstat):
         return IbdoctorError("ibstat's output names no port, or is cut off: run ibstat to see why")
     said = f" ({explain_failure(ibstat)})" if ibstat.text.strip() else ""
     return NoFabric(
-        f"ibstat finds no InfiniBand adapter on this host{said}: run on a host that is on the "
-        "fabric, or load "
-        "the driver (sudo modprobe mlx5_ib). `ibdoctor demo` needs no fabric"
+        msg(
+            "ibstat finds no InfiniBand adapter on this host{said}: run on a host that is on the "
+            "fabric, or load the driver (sudo modprobe mlx5_ib). `ibdoctor demo` needs no fabric",
+            said=said,
+        )
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ibdoctor.domain.counters import COUNTERS, RESET_BITS, is_saturated
 from ibdoctor.domain.devices import VENDSTAT_RELIABLE
+from ibdoctor.domain.message import msg
 from ibdoctor.domain.names import count
 from ibdoctor.domain.phrases import listing
 from ibdoctor.domain.routing import BLOCK
@@ -73,7 +74,9 @@ class Scan:
                     routes.read_tables(diags)
                 routes.read_keys(diags, _adapter_lids(fabric))
             if self._request.quick:
-                self._capture.absent |= dict.fromkeys(("counters", "log"), "--quick reads link state only")
+                self._capture.absent |= dict.fromkeys(
+                    ("counters", "log"), msg("--quick reads link state only")
+                )
             else:
                 self._measure(diags, fabric)
             if diags and self._request.routes:
@@ -94,7 +97,7 @@ class Scan:
             if not (request.hosts or request.prometheus) or request.device or request.confirm_clear:
                 raise
             lines = capture.notes if isinstance(error, NoFabric) else capture.problems
-            lines.append(f"the fabric itself was not scanned: {error}")
+            lines.append(msg("the fabric itself was not scanned: {why}", why=error.args[0]))
             return None
         held.enter_context(locked(port))
         self._local_guids = {record.node.at.port_guid for record in infiniband_ports(ibstat)}
@@ -161,7 +164,7 @@ class Scan:
             if bare := [
                 sample.host for sample in remote if number == 1 and not sample.lines and not sample.failure
             ]:
-                capture.notes.append(f"no RDMA device was found on {listing(bare)}")
+                capture.notes.append(msg("no RDMA device was found on {hosts}", hosts=listing(bare)))
             samples += remote
         if samples:
             capture.write(f"hosts-{number}.txt", (sample.text() for sample in samples))
@@ -177,7 +180,9 @@ class Scan:
             if not lines and not seconds_ago:
                 raise QueryFailed("its answer is empty: it has no InfiniBand, RDMA or GPU metrics")
         except QueryFailed as error:
-            self._capture.problems.append(f"Prometheus at {server.url} gave no evidence: {error}")
+            self._capture.problems.append(
+                msg("Prometheus at {url} gave no evidence: {why}", url=server.url, why=str(error))
+            )
             self._prometheus = None
             return
         if lines:
@@ -194,17 +199,17 @@ class Scan:
             diags.read_narrow_counters([(port.lid or port.node.lid or 0, port.number) for port in wide])
         stuck = _saturated(self._look())
         words = {
-            port: f"{port} ({listing(COUNTERS[name].words for name in names)})"
+            port: msg("{text} ({remark})", text=port, remark=listing(COUNTERS[name].words for name in names))
             for port, names in stuck.items()
         }
         if not stuck:
-            capture.notes.append("no error counter is saturated, so none was cleared")
+            capture.notes.append(msg("no error counter is saturated, so none was cleared"))
             return False
         if not confirm(
             f"Clear the saturated counters of {count(len(stuck), 'port')}: {listing(words.values(), 10)}?"
         ):
             capture.notes.append(
-                "no counter was cleared, since that was not confirmed; scripts can give --yes"
+                msg("no counter was cleared, since that was not confirmed; scripts can give --yes")
             )
             return False
         targets = [
@@ -212,12 +217,16 @@ class Scan:
             for port, names in stuck.items()
         ]
         failures = dict(zip(stuck, diags.clear(targets), strict=True))
-        capture.problems += [f"could not clear {port}: {why}" for port, why in failures.items() if why]
+        capture.problems += [
+            msg("could not clear {port}: {why}", port=port, why=why) for port, why in failures.items() if why
+        ]
         if cleared := [words[port] for port, why in failures.items() if not why]:
             capture.notes.append(
-                f"saturated counters were cleared on {listing(cleared, 20)}, and only growth since "
-                "then is judged; "
-                "ibqueryerrors-1.txt has the old values"
+                msg(
+                    "saturated counters were cleared on {ports}, and only growth since then is judged; "
+                    "ibqueryerrors-1.txt has the old values",
+                    ports=listing(cleared, 20),
+                )
             )
         return bool(cleared)
 
@@ -225,20 +234,25 @@ class Scan:
         capture, log = self._capture, self._request.sm_log
         master = next((sm for sm in fabric.sms if sm.role is Role.MASTER), None) if fabric else None
         if not log and master and master.port_guid not in self._local_guids:
-            capture.absent["log"] = (
-                f"the master subnet manager runs on another host ({master.node or hex(master.port_guid)}), "
-                "so a log here proves nothing: scan there, or copy its log and give --sm-log"
+            capture.absent["log"] = msg(
+                "the master subnet manager runs on another host ({host}), "
+                "so a log here proves nothing: scan there, or copy its log and give --sm-log",
+                host=master.node or hex(master.port_guid),
             )
             return
         log = log or (sm_log.find_log(master.port_guid) if master else None)
         if not log:
-            capture.absent["log"] = "the subnet manager's log was not found: give --sm-log"
+            capture.absent["log"] = msg("the subnet manager's log was not found: give --sm-log")
             return
         self._progress(f"Copying {log}")
         try:
             sm_log.copy_log(log, max(self._settings.config.flaps.hours, self._request.log_hours), capture)
         except OSError as error:
-            capture.absent["log"] = f"cannot read {error.filename or log}: {error.strerror}; run with sudo"
+            capture.absent["log"] = msg(
+                "cannot read {file}: {why}; run with sudo",
+                file=str(error.filename or log),
+                why=error.strerror or "",
+            )
             capture.problems += [capture.absent["log"]] if self._request.sm_log else []
 
     def _suspects(self) -> list[tuple[int, str | None]]:

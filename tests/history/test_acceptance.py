@@ -105,7 +105,7 @@ def test_work_orders_carry_cable_ids_and_the_page_can_be_signed(cli, save, net):
     )
     assert hashlib.sha256(lines.encode()).hexdigest() in sheet and sheet.count(">Signature<") == 2
     assert (
-        "link-degraded: failed, on 96 of 96" in sheet
+        "A link runs below its speed or width: failed, on 96 of 96" in sheet
         and "runs at 1X HDR" in sheet
         and "no error counters" in sheet
     )

@@ -29,18 +29,21 @@ def periods(port: Port) -> list[Step]:
 
 
 def errors_in(step: Step) -> int:
-    return sum(step.growth.get(name, 0) for name in PHYSICAL)
+    return sum(n for name, n in step.growth.items() if name in PHYSICAL) if step.growth else 0
 
 
 def rising_errors(port: Port) -> list[Step] | None:
     """The last periods, if errors came faster in each. One in which the link trained says nothing."""
+    trend = port.counters.trend if port.counters else ()
+    if sum(errors_in(step) for step in trend if trend[-1].until - step.until < _SHORTEST) < _FEWEST_ERRORS:
+        return None  # in the last period
     trained = {step.since for end in port.ends for step in periods(end) if step.growth.get(DOWNED)}
     steps = periods(port)
     if not steps or steps[-1].since in trained:
         return None
     last = [step for step in steps if step.since not in trained and step.seconds >= _SHORTEST][-_PERIODS:]
     rates = [errors_in(step) / step.seconds for step in last]
-    if len(last) < _PERIODS or errors_in(last[-1]) < _FEWEST_ERRORS:
+    if len(last) < _PERIODS:
         return None
     return (
         last
@@ -65,7 +68,8 @@ def _drops(link: Port) -> Drops:
 
 def recurring_drops(fabric: Snapshot) -> Iterator[tuple[Port, Drops]]:
     """Links that drop in period after period, more than those that go down with them."""
-    every = {port.ends[0]: _drops(port) for port in fabric.counted if port.counters and port.counters.trend}
+    dropped = (p for p in fabric.counted if p.counters and any(DOWNED in s.growth for s in p.counters.trend))
+    every = {port.ends[0]: _drops(port) for port in dropped}
     for link, drops in every.items():
         if sum(map(bool, drops.values())) < _PERIODS:
             continue

@@ -1,6 +1,7 @@
 """plan and export."""
 
 import sys
+from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +10,9 @@ import typer
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.cli import options
-from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.cli.console import Exit, Spinner, language, printing, say
 from ibdoctor.domain import phrases
-from ibdoctor.domain.names import count
+from ibdoctor.domain.message import Message, joined, msg, plural
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.exports.bad_hosts import Style, bad_hosts
 from ibdoctor.exports.graphml import graphml
@@ -22,6 +23,8 @@ from ibdoctor.exports.slurm import slurm
 from ibdoctor.pipeline import examine, load, read_settings
 from ibdoctor.planner import Design, design_tree
 from ibdoctor.report import spreadsheet
+from ibdoctor.report.language import say as in_words
+from ibdoctor.report.language import speaking
 from ibdoctor.rules.kit.needs import NO_TOPOLOGY
 from ibdoctor.sources import output
 
@@ -73,36 +76,50 @@ def plan(
     path: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the plan, as .csv or .xlsx.")
     ] = None,
+    lang: options.Lang = None,
 ) -> None:
     design = design_tree(nodes, ports, _ratio(oversubscription), tiers)
     rows: list[list[object]] = [["From", "From port", "To", "To port"], *map(list[object], design.cables)]
     if path:
         _write_table(path, rows)
-    with printing():
+    with printing(), speaking(language(lang)):
         if format is PlanFormat.CSV:
             sys.stdout.write(spreadsheet.table(rows))
         else:
-            print(_sizes(design))
-            print(
-                f"The plan is in {path}: check against it with --plan."
-                if path
-                else "Write the plan with -o plan.csv."
-            )
+            written = msg("The plan is in {file}: check against it with --plan.", file=str(path))
+            for line in (*_sizes(design), written if path else msg("Write the plan with -o plan.csv.")):
+                print(in_words(line))
 
 
-def _sizes(design: Design) -> str:
-    plurals = {"leaf": "leaves", "spine": "spines", "core": "cores"}
-    switches = ", ".join(count(len(names), role, plurals[role]) for role, names in design.switches.items())
-    lines = [f"{count(design.nodes, 'node')} on {design.ports}-port switches: {switches}"]
+def _sizes(design: Design) -> Iterator[Message]:
+    n = {role: len(design.switches.get(role, ())) for role in ("leaf", "spine", "core")}
+    sizes = {
+        "leaf": plural("{n:,} leaf", "{n:,} leaves", n["leaf"]),
+        "spine": plural("{n:,} spine", "{n:,} spines", n["spine"]),
+        "core": plural("{n:,} core", "{n:,} cores", n["core"]),
+    }
+    yield plural(
+        "{n:,} node on {ports}-port switches: {switches}",
+        "{n:,} nodes on {ports}-port switches: {switches}",
+        design.nodes,
+        ports=design.ports,
+        switches=joined(sizes[role] for role in design.switches),
+    )
     if design.up:
         ratio = design.down / design.up
-        blocking = "non-blocking" if ratio <= 1 else phrases.ratio(ratio)
-        lines.append(f"A full leaf has {design.down} hosts and {count(design.up, 'uplink')}: {blocking}")
-    between = len(design.cables) - design.nodes
-    lines.append(
-        f"{count(len(design.cables), 'cable')}: {design.nodes:,} to hosts, {between:,} between switches"
+        yield msg(
+            "A full leaf has {down} hosts and {up}: {ratio}",
+            down=design.down,
+            up=phrases.uplinks(design.up),
+            ratio=msg("non-blocking") if ratio <= 1 else phrases.ratio(ratio),
+        )
+    yield plural(
+        "{n:,} cable: {down:,} to hosts, {between:,} between switches",
+        "{n:,} cables: {down:,} to hosts, {between:,} between switches",
+        len(design.cables),
+        down=design.nodes,
+        between=len(design.cables) - design.nodes,
     )
-    return "\n".join(lines)
 
 
 def export(

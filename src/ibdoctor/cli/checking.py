@@ -1,10 +1,10 @@
 """check and demo."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from ibdoctor.cli.options import Paths
 from ibdoctor.cli.reporting import Reporting
+from ibdoctor.domain.message import msg
 
 DEMO = Path(__file__).parents[1] / "demo"
 
@@ -15,7 +15,4 @@ def check(paths: Paths, reporting: Reporting) -> None:
 
 def demo(reporting: Reporting) -> None:
     reporting.config = reporting.config or DEMO / "ibdoctor.toml"
-    settings = reporting.prepare([])
-    reporting.finish(
-        [DEMO / "capture"], settings._replace(config=replace(settings.config, name="Simulated demo fabric"))
-    )
+    reporting.finish([DEMO / "capture"], reporting.prepare([]), msg("Simulated demo fabric"))

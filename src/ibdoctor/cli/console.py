@@ -10,6 +10,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
+from ibdoctor.domain.message import Language
 from ibdoctor.domain.names import printable
 from ibdoctor.errors import IbdoctorError
 
@@ -27,6 +28,13 @@ def say(message: str) -> None:
         print(f"ibdoctor: {printable(message)}", file=sys.stderr, flush=True)
     except OSError:
         _discard(sys.stderr)
+
+
+def language(chosen: Language | None, is_screen: bool = True) -> Language:
+    """The locale counts only on a terminal, so that files and pipes are the same for everyone."""
+    locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    is_chinese = is_screen and sys.stdout.isatty() and locale.startswith("zh")
+    return chosen or (Language.CHINESE if is_chinese else Language.ENGLISH)
 
 
 def _discard(stream: TextIO) -> None:

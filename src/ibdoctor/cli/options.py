@@ -2,13 +2,20 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ibdoctor.cli.console import language, printing
+from ibdoctor.config import Config
+from ibdoctor.domain.message import Language
+from ibdoctor.report.language import speaking
+from ibdoctor.report.screen import Screen
 
 
 def finite(value: float) -> float:
@@ -30,12 +37,36 @@ NameMap = Annotated[
 ]
 
 
+Lang = Annotated[
+    Language | None,
+    typer.Option(help="Of what people read. Default: the config's, else a terminal's locale, else English."),
+]
+
+
 class Plain(str, Enum):
     TERMINAL = "terminal"
     JSON = "json"
 
 
 PlainFormat = Annotated[Plain, typer.Option("--format", help="What goes to standard output.")]
+
+
+@dataclass
+class Answering:
+    """For a command that answers one question."""
+
+    format: PlainFormat = Plain.TERMINAL
+    config: ConfigFile = None
+    node_name_map: NameMap = None
+    lang: Lang = None
+
+    def print(self, config: Config, screen: Callable[[], Screen], json: Callable[[], str]) -> None:
+        is_json = self.format is Plain.JSON
+        with printing(), speaking(language(self.lang or config.lang, is_screen=not is_json)):
+            if is_json:
+                sys.stdout.write(json())
+            else:
+                screen().show()
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:

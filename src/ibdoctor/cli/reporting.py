@@ -10,13 +10,15 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ibdoctor.cli.console import Exit, Spinner, printing, say
-from ibdoctor.cli.options import Baseline, ConfigFile, NameMap, PlanFile
+from ibdoctor.cli.console import Exit, Spinner, language, printing, say
+from ibdoctor.cli.options import Baseline, ConfigFile, Lang, NameMap, PlanFile
 from ibdoctor.describe import make_report, sign_off
 from ibdoctor.describe.triage import triage
+from ibdoctor.domain.message import Text
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.pipeline import Settings, examine, read_settings
 from ibdoctor.report import Format, format_of, render, terminal
+from ibdoctor.report.language import speaking
 from ibdoctor.sources import output
 from ibdoctor.sources.fingerprint import digests
 
@@ -58,6 +60,7 @@ class Reporting:
         str | None, typer.Option(metavar="NODESET", help="These hosts must be on the fabric.")
     ] = None
     node_name_map: NameMap = None
+    lang: Lang = None
     everything: Annotated[
         bool, typer.Option("--all", help="Print every finding and step, not only the first.")
     ] = False
@@ -84,7 +87,7 @@ class Reporting:
                 self.expect_hosts,
             )
 
-    def finish(self, paths: list[Path], settings: Settings) -> NoReturn:
+    def finish(self, paths: list[Path], settings: Settings, name: Text = "") -> NoReturn:
         outputs = {path: format_of(path) for path in self.outputs or ()}
         with Spinner() as progress:
             diagnosis, focus = examine(paths, settings, progress), None
@@ -97,19 +100,22 @@ class Reporting:
                 files = [*digests(paths), *(own for path in others if path for own in digests([path]))]
                 report = report._replace(sign_off=sign_off(files))
         report = report._replace(
+            fabric=name or report.fabric,
             triage=focus,
             fails_only_fresh=self.fail_on is FailOn.NEW,
             fail_on=frozenset(_FAILING[self.fail_on]),
         )
         for path in outputs:  # a scan has only now written its own
             output.check_not_an_input(path, paths)
-        with printing():
+        chosen = self.lang or settings.config.lang
+        with printing(), speaking(language(chosen, self.format is Format.TERMINAL)):
             if self.format is Format.TERMINAL:
                 terminal.screen_of(report, self.everything).show()
             else:
                 sys.stdout.write(render(self.format, report))
         for path, format in outputs.items():
-            output.write(path, render(format, report))
+            with speaking(language(chosen, is_screen=False)):
+                output.write(path, render(format, report))
             say(f"wrote {path}")
         if self.format in (Format.CSV, Format.PROMETHEUS):  # these have no place to say it
             for problem in report.problems:

@@ -1,6 +1,5 @@
 """path and triage."""
 
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ibdoctor.cli import options
-from ibdoctor.cli.console import Exit, Spinner, printing, say
+from ibdoctor.cli.console import Exit, Spinner, say
 from ibdoctor.cli.reporting import Reporting
 from ibdoctor.describe.path import make_path
 from ibdoctor.domain.jobs import Job
@@ -25,21 +24,17 @@ def path(
     one: Annotated[str, typer.Argument(metavar="A", help=_END)],
     other: Annotated[str, typer.Argument(metavar="B", help=_END)],
     paths: options.Paths,
-    format: options.PlainFormat = options.Plain.TERMINAL,
-    config: options.ConfigFile = None,
     baseline: options.Baseline = None,
     plan: options.PlanFile = None,
-    node_name_map: options.NameMap = None,
+    *,
+    answering: options.Answering,
 ) -> None:
+    settings = read_settings(answering.config, answering.node_name_map, plan, baseline)
     with Spinner() as progress:
-        report = make_path(
-            one, other, examine(paths, read_settings(config, node_name_map, plan, baseline), progress)
-        )
-    with printing():
-        if format is options.Plain.JSON:
-            sys.stdout.write(path_report.render_json(report))
-        else:
-            path_report.screen_of(report).show()
+        report = make_path(one, other, examine(paths, settings, progress))
+    answering.print(
+        settings.config, lambda: path_report.screen_of(report), lambda: path_report.render_json(report)
+    )
     if report.reachable is False or any(entry.needs_work for entry in report.findings):
         raise typer.Exit(Exit.FINDINGS)
     raise typer.Exit(Exit.INCOMPLETE if report.problems or report.reachable is None else Exit.OK)

@@ -4,18 +4,22 @@ import hashlib
 from collections.abc import Sequence
 
 from ibdoctor.describe import summary
-from ibdoctor.describe.atlas import make_atlas
 from ibdoctor.describe.entries import Entries
 from ibdoctor.describe.past import remembered
 from ibdoctor.diagnose.diagnosis import Diagnosis
 from ibdoctor.domain.clock import epoch
+from ibdoctor.rules import all_rules
 from ibdoctor.view.report import Entry, Report, SignOff, status_of
 
 
 def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
     cases = diagnosis.cases
     fabrics = [case.fabric for case in cases]
-    atlas, places = make_atlas(cases) if with_atlas else (None, None)
+    atlas = places = None
+    if with_atlas:
+        from ibdoctor.describe.atlas import make_atlas  # networkx is slow to import
+
+        atlas, places = make_atlas(cases)
     entries = Entries(diagnosis, places)
     findings = tuple(map(entries.entry, diagnosis.findings))
     return Report(
@@ -33,6 +37,7 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
         diagnosis.problems,
         (*diagnosis.notes, *entries.notes()),
         any(fabric.has_infiniband for fabric in fabrics),
+        {id: rule.about.summary for id, rule in all_rules().items()},
         atlas,
     )
 

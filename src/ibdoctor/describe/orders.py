@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from ibdoctor.describe.directory import key_of
 from ibdoctor.describe.site import Impact, Site
 from ibdoctor.diagnose.candidate import Candidate
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.names import guid_text
 from ibdoctor.domain.phrases import cable
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
-from ibdoctor.rules.kit.repairs import LED_OFF
+from ibdoctor.rules.kit.repairs import LED_OFF, RESEAT
 from ibdoctor.view.atlas import Device, WorkOrder
 
 MOST_DEVICES = 4  # drawn in full; more would not fit on an A4 page
@@ -30,7 +31,8 @@ def work_order(candidate: Candidate, impact: Impact, site: Site, places: Mapping
     pairs = ((a.node, b.node) for a, b in candidate.cables() if b)
     has_ports = bool(fault.ports)
     switches = (switch for end in fault.ends for switch in _shown_at(end, has_ports))
-    ends = (end for own in (candidate, *candidate.symptoms) for end in own.fault.ends)
+    ends = [end for own in (candidate, *candidate.symptoms) for end in own.fault.ends]
+    things = dict.fromkeys(end.node if isinstance(end, Port) else end for end in ends)
     return WorkOrder(
         devices[:drawn],
         devices[drawn:],
@@ -43,7 +45,10 @@ def work_order(candidate: Candidate, impact: Impact, site: Site, places: Mapping
         [thing.called for thing in impact.cut_off],
         [(places[a], places[b]) for a, b in pairs if a in places and b in places],
         [places[switch] for switch in dict.fromkeys(switches) if switch in places],
-        [host.key for host in dict.fromkeys(map(host_of, ends)) if host],
+        list(map(key_of, things)),
+        [host.key for host in dict.fromkeys(map(host_of, things)) if host],
+        [thing.called for thing in things if thing not in ports],
+        RESEAT,
     )
 
 
@@ -68,7 +73,7 @@ def _device(thing: Node | Host, ports: list[Port], on_cable: bool, location: str
             else msg("{model} adapter", model=model.name)
         )
     guid = guid_text(thing.any_guid) if thing.any_guid else None
-    device = Device(thing.name, role, guid, location, [_port_words(port) for port in sorted(ports)])
+    device = Device(thing.title, role, guid, location, [_port_words(port) for port in sorted(ports)])
     # A director's chip numbers its ports in its own way, so a drawing would mislead.
     if on_cable and ports and thing.is_switch and not thing.module and 0 < thing.panel.cages <= 144:
         return device._replace(

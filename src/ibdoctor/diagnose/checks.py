@@ -55,15 +55,14 @@ def acceptance(
         failed += [check.rule for check in settling + also if check.rule in alarming]
         evidence = (*needed, *settling, *also)
         needed = [check for check in settling if check.status != "skipped"] or needed
-        gaps = [_gap(check) for check in needed if check.status == "skipped" or check.judged < check.of]
+        gaps = [check for check in needed if check.status == "skipped" or check.judged < check.of]
         if failed:
-            answers.append(Acceptance(question.value, Answer.FAILED, joined(failed)))
+            answers.append(Acceptance(question.value, Answer.FAILED, joined(failed), rules=failed))
         elif all(check.status == "skipped" for check in needed):
             answers.append(Acceptance(question.value, Answer.NOT))
         elif gaps or not is_complete:
-            answers.append(
-                Acceptance(question.value, Answer.PARTLY, joined(gaps or [msg("incomplete input")]))
-            )
+            why = joined(map(_gap, gaps) if gaps else [msg("incomplete input")])
+            answers.append(Acceptance(question.value, Answer.PARTLY, why, rules=[own.rule for own in gaps]))
         else:
             answers.append(Acceptance(question.value, Answer.PASSED))
         answers[-1] = answers[-1]._replace(evidence=evidence)

@@ -5,9 +5,23 @@ Babel finds the templates by the names `msg` and `plural`, so each must be a lit
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
+from enum import Enum
 from typing import Any, NamedTuple, Protocol
+
+_WIDE, _WIDE_STOP = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3000-\u303f\uff00-\uffef]")
+
+
+class Language(str, Enum):
+    ENGLISH = "en"
+    CHINESE = "zh"
+
+    @property
+    def tag(self) -> str:
+        """A browser picks its glyphs by the region."""
+        return "zh-CN" if self is Language.CHINESE else self.value
 
 
 class Catalogue(Protocol):
@@ -73,7 +87,20 @@ def render(text: Text, catalogue: Catalogue | None = None) -> str:
         template = catalogue.ngettext(template, text.plural, n) if catalogue else english
     elif catalogue:
         template = catalogue.gettext(template)
-    return template.format_map(values)
+    return (_closed_up(template, values) if catalogue else template).format_map(values)
+
+
+def _closed_up(template: str, values: dict[str, object]) -> str:
+    """Chinese has a space beside a Latin word only, and a template cannot know which a parameter is."""
+    if " " not in template:
+        return template
+    parts = re.split(r"((?<=\}) | (?=\{))", template)
+    said = [part.format_map(values) for part in parts]
+    for at in range(1, len(parts), 2):
+        around = said[at - 1][-1:] + said[at + 1][:1]
+        if len(_WIDE.findall(around)) == 2 or _WIDE_STOP.search(around):
+            parts[at] = ""
+    return "".join(parts)
 
 
 def _rendered(value: Value, catalogue: Catalogue | None) -> object:
@@ -94,6 +121,9 @@ def to_plain(value: Value) -> object:
 
 def from_plain(plain: Any) -> Any:
     if isinstance(plain, list):
+        # From a file, a template could reach into its values or pad them to any length.
+        if re.search(r"\{\w*[.[!]|:[^{}]*(?:\d{3}[^{}]*\}|\{\w*\}\})", f"{plain[0]}{plain[2]}"):
+            raise ValueError("a stored message is damaged")
         return Message(plain[0], tuple((name, from_plain(own)) for name, own in plain[1].items()), plain[2])
     if isinstance(plain, dict) and "time" in plain:
         return (datetime if "T" in plain["time"] else date).fromisoformat(plain["time"])

@@ -152,7 +152,7 @@ class Snapshot:
     unreachable: Mapping[str, tuple[str, Where]] = field(default_factory=dict)
     guid_clashes: tuple[GuidClash, ...] = ()
     # Why some evidence is absent, by kind, where `scan` knows better than "run this command".
-    absent: Mapping[str, str] = field(default_factory=dict)
+    absent: Mapping[str, Text] = field(default_factory=dict)
     sources: tuple[Source, ...] = ()
     problems: tuple[Text, ...] = ()  # each makes the run incomplete
     notes: tuple[Text, ...] = ()

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from ibdoctor.domain.devices import Kind
+from ibdoctor.domain.message import Text
 from ibdoctor.domain.names import Guid
 from ibdoctor.domain.rates import Phys, Rate, Speed, State
 from ibdoctor.domain.routing import Limits
@@ -339,9 +340,9 @@ class Manifest(NamedTuple):
     time: datetime | None
     finished: bool
     commands: tuple[Command, ...]
-    problems: tuple[str, ...]
-    notes: tuple[str, ...]
-    absent: Mapping[str, str]  # why a kind of evidence was not collected
+    problems: tuple[Text, ...]
+    notes: tuple[Text, ...]
+    absent: Mapping[str, Text]  # why a kind of evidence was not collected
 
 
 # Those that only say something about other records.

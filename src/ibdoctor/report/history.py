@@ -11,7 +11,7 @@ from ibdoctor.report import result, verdict
 from ibdoctor.report.language import say
 from ibdoctor.report.screen import STYLES, Screen, padded
 from ibdoctor.version import SCHEMA_VERSION
-from ibdoctor.view.history import Chronicle, Offender
+from ibdoctor.view.history import Chronicle, Noted, Offender
 
 MOST_OFFENDERS, MOST_EVENTS = 10, 40
 _BARS = "▁▂▃▄▅▆▇█"
@@ -110,3 +110,21 @@ def render_json(chronicle: Chronicle) -> str:
             ],
         }
     )
+
+
+def notes_screen(noted: Sequence[Noted]) -> Screen:
+    screen = Screen()
+    for _, title, is_new in noted:
+        screen.add(
+            msg("Noted for: {title}", title=title)
+            if is_new
+            else msg("Already noted for: {title}", title=title)
+        )
+    if not noted:
+        screen.add(msg("The file holds no tick and no note."))
+    return screen
+
+
+def notes_json(noted: Sequence[Noted]) -> str:
+    notes = [{"id": id, "title": say(title), "new": is_new} for id, title, is_new in noted]
+    return result.text({"schema_version": SCHEMA_VERSION, "noted": notes})

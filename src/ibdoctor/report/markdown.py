@@ -29,7 +29,7 @@ def render(report: Report) -> str:
     lines += [f"- {_text(line)}" for line in verdict.shape(report)]
     lines += ["", "| {} | {} | |".format(say(msg("Acceptance check")), say(msg("Result"))), "|---|---|---|"]
     lines += [
-        f"| {say(title)} | {say(answer.value)} | {say(why)} |" for title, answer, why, _ in report.acceptance
+        f"| {say(title)} | {say(answer.value)} | {say(why)} |" for title, answer, why, *_ in report.acceptance
     ]
     lines += _section(verdict.INCOMPLETE, report.problems)
     for number, entry in enumerate(report.to_fix[:MOST_FINDINGS], 1):

@@ -7,14 +7,16 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.message import Language
 from ibdoctor.report import verdict
-from ibdoctor.report.language import say
+from ibdoctor.report.language import say, speaking
 from ibdoctor.result import End, Severity
 from ibdoctor.view.report import Report
 
 _BYTES_PER_GBIT = 125e6
 
 
+@speaking(Language.ENGLISH)  # a label that changed would start a new series
 def render(report: Report) -> str:
     registry = CollectorRegistry()
 

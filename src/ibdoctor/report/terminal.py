@@ -37,7 +37,7 @@ def screen_of(report: Report, everything: bool = False) -> Screen:
         screen.add(line, "  ")
     if report.has_infiniband:
         screen.heading(msg("Acceptance checks"))
-    for question, answer, detail, _ in report.acceptance if report.has_infiniband else ():
+    for question, answer, detail, *_ in report.acceptance if report.has_infiniband else ():
         word = say(answer.value).upper() if answer is Answer.FAILED else answer.value
         lead = Styled(f"  {padded(word, 16)}", STYLES.get(answer.name.lower(), "yellow"))
         screen.add(Styled.assemble(say(question), (f" ({say(detail)})" if detail else "", "dim")), lead)

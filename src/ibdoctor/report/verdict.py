@@ -147,17 +147,17 @@ def _tier(tier: Tier) -> Message:
     return msg("{switches} (at worst {ratio})", switches=size, ratio=ratio(worst)) if worst else size
 
 
-def not_checked(report: Report) -> list[tuple[str, Text]]:
+def gaps(report: Report) -> list[tuple[list[str], Text]]:
     """Rules and what they lacked; those skipped for one reason share a line."""
     skipped = defaultdict(list)
-    partial: list[tuple[str, Text]] = []
+    partial: list[tuple[list[str], Text]] = []
     for check in report.checks:
         if check.status == "skipped":
             skipped[check.reason or ""].append(check.rule)
         elif check.judged < check.of or check.reason:
             share = msg("judged {n:,} of {all:,}", n=check.judged, all=check.of)
-            partial.append((check.rule, clauses(share if check.judged < check.of else None, check.reason)))
-    return [(", ".join(rules), reason) for reason, rules in skipped.items()] + partial
+            partial.append(([check.rule], clauses(share if check.judged < check.of else None, check.reason)))
+    return [(rules, reason) for reason, rules in skipped.items()] + partial
 
 
 def notes(report: Report) -> list[Text]:
@@ -184,7 +184,7 @@ def closing(report: Report) -> dict[Message, list[Text]]:
         msg("For information"): [aside(own.title, own.rule) for own in report.findings if own.kind == "info"],
         msg("Waived"): [labelled(aside(f.title, f.id), f.waived.reason) for f in report.findings if f.waived],
         msg("Fixed since last time"): [entry.title for entry in report.fixed or ()],
-        NOT_CHECKED: [labelled(*gap) for gap in not_checked(report)],
+        NOT_CHECKED: [labelled(", ".join(rules), why) for rules, why in gaps(report)],
         NOTES: notes(report),
     }
 

@@ -1,6 +1,6 @@
 from ibdoctor.analysis.bandwidth_tests import Blame, Part, Trial, blame, trials
 from ibdoctor.analysis.case import Case
-from ibdoctor.domain.message import Message, Text, msg, plural
+from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.devices import Host, Port, Subject, host_of
 from ibdoctor.model.routing import PairResult
@@ -80,12 +80,11 @@ def _fault(blamed: Blame, every: list[Trial], case: Case) -> Fault:
     culprit = suspects[0] if len(suspects) == 1 and (len(slow) > 1 or hosts) else None
     title = msg("A test reached only {figure}", figure=_figure(slow[0]))
     if culprit:
-        title = plural(
-            "{part} is slow: the rest of the path of {n:,} slow test was fast in others",
-            "{part} is slow: {n:,} slow tests share it",
-            len(slow),
-            part=_name(culprit),
-        )
+        title = msg("{part} is slow: {n:,} slow tests share it", part=_name(culprit), n=len(slow))
+        if len(slow) == 1:
+            title = msg(
+                "{part} is slow: the rest of the path of 1 slow test was fast in others", part=_name(culprit)
+            )
         step = msg("See whether other traffic or errors slow this link: ibdoctor scan --interval 600")
         if adapter := _adapter(culprit):
             step = msg(

@@ -74,12 +74,9 @@ def _from_log(drops: Drops, case: Case, is_during_job: bool = False) -> Fault:
         subject, actions = cable(*ports), link_steps(*ports)
     else:
         switches = drops.switches or (ports[0].node, ports[1].node)
-        subject = plural(
-            "A link of {switches}",
-            "One of the cables between {switches}",
-            len(switches),
-            switches=listing(switches),
-        )
+        subject = msg("A link of {switch}", switch=switches[0])
+        if len(switches) > 1:
+            subject = msg("One of the cables between {switches}", switches=listing(switches))
         actions = (
             msg("Find the cable: scan again with --baseline after the next drop, or watch the port LEDs"),
             *CABLE,

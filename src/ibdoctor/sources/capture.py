@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from ibdoctor.domain.message import Text, to_plain
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.sources import keys, output, runner
 from ibdoctor.sources.runner import Outcome
@@ -30,9 +31,9 @@ class CaptureWriter:
             )
         self.folder = folder
         self.host = socket.gethostname()
-        self.problems: list[str] = []  # each makes the run incomplete
-        self.notes: list[str] = []
-        self.absent: dict[str, str] = {}  # why a kind of evidence was not collected
+        self.problems: list[Text] = []  # each makes the run incomplete
+        self.notes: list[Text] = []
+        self.absent: dict[str, Text] = {}  # why a kind of evidence was not collected
         self._start = runner.now()
         self._commands: list[dict[str, Any]] = []
         self._versions: dict[str, str | None] = {}
@@ -63,7 +64,7 @@ class CaptureWriter:
             stream.writelines(keys.blank_lines(lines))
 
     def keep(
-        self, name: str, outcomes: Sequence[Outcome], needed: bool = False, problem: str | None = None
+        self, name: str, outcomes: Sequence[Outcome], needed: bool = False, problem: Text | None = None
     ) -> None:
         """Saves what commands printed, under the command line where only that names the port."""
         marked = outcomes[0].arguments[0] in ("vendstat", "mlxlink", "mstlink", "perfquery", "smpquery")
@@ -82,7 +83,7 @@ class CaptureWriter:
         if any(outcome.interrupted for outcome in outcomes):
             raise KeyboardInterrupt
 
-    def record(self, outcome: Outcome, files: list[str], needed: bool, problem: str | None) -> None:
+    def record(self, outcome: Outcome, files: list[str], needed: bool, problem: Text | None) -> None:
         ran = outcome.status is not None
         self._commands.append(
             {
@@ -93,7 +94,7 @@ class CaptureWriter:
                 "end": outcome.end.isoformat(),
                 "files": files,
                 "needed": needed,
-                "problem": problem,
+                "problem": problem and str(problem),
             }
         )
 
@@ -105,9 +106,11 @@ class CaptureWriter:
             "host": self.host,
             "start": self._start.isoformat(),
             "end": runner.now().isoformat() if finished else None,
-            "problems": list(dict.fromkeys(self.problems)),
-            "notes": self.notes,
-            "absent": self.absent,
+            "problems": list(dict.fromkeys(map(str, self.problems))),
+            "notes": list(map(str, self.notes)),
+            "absent": {kind: str(why) for kind, why in self.absent.items()},
+            # The same sentences in parts, for a report in another language.
+            "messages": [to_plain(own) for own in (*self.problems, *self.notes, *self.absent.values())],
             "commands": self._commands,
         }
         self.write("manifest.json", [json.dumps(manifest, indent=2).encode() + b"\n"])

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.sources import runner
 from ibdoctor.sources.capture import CaptureWriter
@@ -46,24 +47,29 @@ def locked(port: LocalPort) -> Iterator[None]:
         yield
 
 
-def explain_failure(outcome: Outcome) -> str | None:
+def explain_failure(outcome: Outcome) -> Text | None:
     tool, text = outcome.arguments[0], outcome.text
     if outcome.problem:
         return outcome.problem
     if "ib_umad module" in text:
-        return (
-            f"{tool} cannot reach the adapter: the ib_umad module is not loaded (run: sudo modprobe ib_umad)"
+        return msg(
+            "{tool} cannot reach the adapter: the ib_umad module is not loaded (run: sudo modprobe ib_umad)",
+            tool=tool,
         )
     if "UMAD port" in text:
-        return (
-            f"{tool} cannot open the umad device: run with sudo, or get read and write permission on "
-            "/dev/infiniband/umad* (if there is none: sudo modprobe ib_umad)"
+        return msg(
+            "{tool} cannot open the umad device: run with sudo, or get read and write permission on "
+            "/dev/infiniband/umad* (if there is none: sudo modprobe ib_umad)",
+            tool=tool,
         )
     # ibqueryerrors exits 1 when it found errors, and 0 with no output when it read nothing.
     if outcome.status in ((0, 1) if tool == "ibqueryerrors" else (0,)) and outcome.output.strip():
         return None
-    said = next((line.strip()[:200] for line in reversed(text.splitlines()) if line.strip()), "no message")
-    return f"{tool} {f'failed with status {outcome.status}' if outcome.status else 'read nothing'}: {said}"
+    said = next((line.strip()[:200] for line in reversed(text.splitlines()) if line.strip()), None)
+    why = said or msg("no message")
+    if outcome.status:
+        return msg("{tool} failed with status {status}: {why}", tool=tool, status=outcome.status, why=why)
+    return msg("{tool} read nothing: {why}", tool=tool, why=why)
 
 
 @dataclass
@@ -76,7 +82,7 @@ class Diags:
     def command(self, tool: str, *rest: object) -> list[str]:
         return [tool, "-C", self.port.device, "-P", str(self.port.number), *map(str, rest)]
 
-    def ask(self, name: str, arguments: list[str], needed: bool) -> str | None:
+    def ask(self, name: str, arguments: list[str], needed: bool) -> Text | None:
         """Runs one tool and keeps its output. Returns why it failed, if it did."""
         self.progress(f"Running {arguments[0]} on {self.port}")
         for _ in range(TRIES):
@@ -112,7 +118,7 @@ class Diags:
         """Where a device has 64-bit error counters, only plain perfquery shows the ones that stick."""
         self.ask_each("perfquery", [self.command("perfquery", lid, port) for lid, port in targets], AT_ONCE)
 
-    def clear(self, targets: Sequence[tuple[int, int, int]]) -> list[str | None]:
+    def clear(self, targets: Sequence[tuple[int, int, int]]) -> list[Text | None]:
         """Resets the counters in each mask, at each LID and port. Returns why each failed, if it did."""
         commands = [self.command("perfquery", "-R", lid, port, hex(mask)) for lid, port, mask in targets]
         outcomes: list[Outcome] = []
@@ -145,6 +151,9 @@ class Diags:
                 self.capture.keep(name, outcomes)
         if outcomes and all(outcome.status != 0 for outcome in outcomes):
             self.capture.notes.append(
-                f"no device answered {outcomes[0].arguments[0]}, so it was given up "
-                f"({explain_failure(outcomes[0])})"
+                msg(
+                    "no device answered {tool}, so it was given up ({why})",
+                    tool=outcomes[0].arguments[0],
+                    why=explain_failure(outcomes[0]) or "",
+                )
             )

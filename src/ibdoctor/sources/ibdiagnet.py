@@ -4,6 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.sources import runner
 from ibdoctor.sources.diags import Diags
 
@@ -16,17 +17,21 @@ _OFF = re.compile(r"[\s=]+(?:false|no|off|0|\(null\))\s*$|\s*=\s*$")
 _KEPT = (".db_csv", ".net_dump", ".net_dump_ext", ".cables", ".log")
 
 
-def unsafe_setting() -> str | None:
+def unsafe_setting() -> Text | None:
     """Its config file supplies options without being named."""
     try:
         lines = CONFIG.read_text(errors="replace").lower().splitlines()
     except FileNotFoundError:
         return None
     except OSError as error:
-        return f"{CONFIG} cannot be read ({error.strerror}), and could make it clear counters"
+        return msg(
+            "{file} cannot be read ({why}), and could make it clear counters",
+            file=str(CONFIG),
+            why=error.strerror or "",
+        )
     for line in (line.partition("#")[0].strip() for line in lines):
         if _CLEARING.search(line) and not _OFF.search(line):
-            return f'"{line[:80]}" in {CONFIG} would make it clear counters'
+            return msg('"{line}" in {file} would make it clear counters', line=line[:80], file=str(CONFIG))
     return None
 
 
@@ -37,7 +42,7 @@ def collect(diags: Diags) -> bool:
     if not version or int(version.partition(".")[0]) < 2:  # Debian's 1.5 is another program
         return False
     if reason := unsafe_setting():
-        capture.notes.append(f"ibdiagnet was not run: {reason}")
+        capture.notes.append(msg("ibdiagnet was not run: {why}", why=reason))
         return False
     diags.progress("Running ibdiagnet, which can take minutes")
     # Its files hold management keys, so they reach the capture only as blanked copies.
@@ -53,7 +58,7 @@ def collect(diags: Diags) -> bool:
     # Its exit status can be 0 when it fails.
     if not problem and (outcome.status or not any(path.suffix == ".db_csv" for path in made)):
         said = re.findall(r"-E- (.*)", outcome.text) or [f"exit status {outcome.status}"]
-        problem = f"ibdiagnet failed, and its output was not judged: {said[0][:200]}"
+        problem = msg("ibdiagnet failed, and its output was not judged: {why}", why=said[0][:200])
     files = [f"ibdiagnet/{path.name}" for path in made]
     if problem:  # else its log holds the same
         files.append("ibdiagnet/output.txt")

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ibdoctor.domain.message import Text, msg
 from ibdoctor.sources.diags import AT_ONCE, Diags
 
 _CACHE_HEAD = struct.Struct("<I8xI")  # a magic number, and how many ports end the file
@@ -14,7 +15,7 @@ _CACHED_PORT = struct.Struct("<QB4x64s18x")  # its GUID, its number and its Port
 _LIMITS = ((36, 4), (41, 0), (43, 4), (37, 4))
 
 
-def discover_with_limits(diags: Diags) -> str | None:
+def discover_with_limits(diags: Diags) -> Text | None:
     """As `Diags.ask`. The cache costs no further query, but holds every port's M_Key, so it is not kept."""
     with tempfile.TemporaryDirectory(prefix="ibdoctor-") as folder:
         cache = Path(folder, "cache")
@@ -22,7 +23,9 @@ def discover_with_limits(diags: Diags) -> str | None:
         try:
             diags.capture.write("port-limits.txt", list(_limits(cache.read_bytes())))
         except (OSError, struct.error):
-            diags.capture.problems += [] if failure else ["ibnetdiscover left no cache to read the MTUs from"]
+            diags.capture.problems += (
+                [] if failure else [msg("ibnetdiscover left no cache to read the MTUs from")]
+            )
     return failure
 
 

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from ibdoctor.domain.message import Text, msg
+
 _PORT = r"-C \w[\w.-]* -P \d+"
 JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
 # Whole command lines, because these tools cluster short options and shorten long ones.
@@ -55,7 +57,7 @@ class Outcome:
     status: int | None = None  # None if it did not start or did not finish
     output: bytes = b""
     errors: bytes = b""
-    problem: str | None = None  # why there is no status
+    problem: Text | None = None  # why there is no status
     interrupted: bool = False
 
     @property
@@ -102,11 +104,13 @@ def run(arguments: list[str], timeout: float, may_clear: bool = False) -> Outcom
         outcome.status = process.returncode
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
         outcome.interrupted = isinstance(stop, KeyboardInterrupt)
-        hung = (
-            f"hung and was stopped after {timeout:g} s: on a very large fabric raise --timeout, else look "
-            "at the local adapter"
+        hung = msg(
+            "{tool} hung and was stopped after {seconds:g} s: on a very large fabric raise --timeout, else "
+            "look at the local adapter",
+            tool=arguments[0],
+            seconds=timeout,
         )
-        outcome.problem = f"{arguments[0]} {'was interrupted' if outcome.interrupted else hung}"
+        outcome.problem = msg("{tool} was interrupted", tool=arguments[0]) if outcome.interrupted else hung
         outcome.output, outcome.errors = _kill(process)
     _running.discard(process)
     outcome.end = now()
@@ -154,9 +158,16 @@ def _kill(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     return output or b"", errors or b""
 
 
-def _why_not_started(tool: str, error: OSError) -> str:
+def _why_not_started(tool: str, error: OSError) -> Text:
     if not isinstance(error, FileNotFoundError):
-        return f"{tool} cannot be run: {error.strerror}"
+        return msg("{tool} cannot be run: {why}", tool=tool, why=error.strerror or "")
     if os.access(f"/usr/sbin/{tool}", os.X_OK):
-        return f"{tool} (of infiniband-diags) was not found on PATH: add /usr/sbin to PATH, or run with sudo"
-    return f"{tool} was not found: install the {_PACKAGES.get(tool, 'infiniband-diags')} package"
+        return msg(
+            "{tool} (of infiniband-diags) was not found on PATH: add /usr/sbin to PATH, or run with sudo",
+            tool=tool,
+        )
+    return msg(
+        "{tool} was not found: install the {package} package",
+        tool=tool,
+        package=_PACKAGES.get(tool, "infiniband-diags"),
+    )

@@ -55,7 +55,10 @@ def _from_controller(line: str) -> dict[str, str]:
 
 def _why(outcome: runner.Outcome) -> str:
     said = outcome.text.strip().rpartition("\n")[2][:160] or "no such job"
-    return outcome.problem or f"{outcome.arguments[0]}: {said.removeprefix(outcome.arguments[0] + ': ')}"
+    return (
+        str(outcome.problem or "")
+        or f"{outcome.arguments[0]}: {said.removeprefix(outcome.arguments[0] + ': ')}"
+    )
 
 
 def _time(text: str) -> datetime | None:

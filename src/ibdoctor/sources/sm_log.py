@@ -7,6 +7,7 @@ import zlib
 from collections import deque
 from pathlib import Path
 
+from ibdoctor.domain.message import msg
 from ibdoctor.sources.capture import CaptureWriter
 
 MOST_BYTES = 128 * 2**20
@@ -44,13 +45,15 @@ def copy_log(log: Path, hours: float, capture: CaptureWriter) -> None:
         try:
             lines, is_whole = _tail(path, room)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            capture.notes.append(f"{path} is damaged and was left out: {error}")
+            capture.notes.append(
+                msg("{file} is damaged and was left out: {why}", file=str(path), why=str(error))
+            )
             continue
         capture.write(f"opensm.log.{number}" if number else "opensm.log", lines)
         room -= sum(map(len, lines))
         if not is_whole:
             capture.notes.append(
-                f"only the last {MOST_BYTES >> 20} MiB of the subnet manager's log were copied"
+                msg("only the last {n} MiB of the subnet manager's log were copied", n=MOST_BYTES >> 20)
             )
             break
 

@@ -122,7 +122,12 @@ def _unread(
 
 
 def _rates(database: Connection, before: float) -> dict[str, list[tuple[float, Rate]]]:
-    query = "SELECT subject, since, value FROM spans WHERE kind = :kind AND since < :now ORDER BY 1, 2"
+    """A link has a span for each time that it was up, which matter only if its rate has changed."""
+    query = """WITH links AS (SELECT subject, min(since) AS first, min(value) AS low, max(value) AS high
+                 FROM spans WHERE kind = :kind AND since < :now GROUP BY subject)
+               SELECT subject, first, low FROM links WHERE low = high UNION ALL
+               SELECT subject, since, value FROM links CROSS JOIN spans USING (subject)
+               WHERE low != high AND kind = :kind AND since < :now ORDER BY 1, 2"""
     rates = defaultdict(list)
     for link, since, text in database.execute(query, {"kind": LINK, "now": before}):
         if rate := parse_rate(text):

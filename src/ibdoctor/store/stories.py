@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import astuple
 from functools import lru_cache
-from sqlite3 import Connection
+from sqlite3 import Connection, DatabaseError
 
 from ibdoctor.domain.message import from_plain, to_plain
 from ibdoctor.model.past import Card, Note, Place, Repair, Sighting, Span, Story
@@ -41,7 +41,9 @@ def _card_text(card: Card) -> str:
 
 def read_card(database: Connection, span: Span) -> Card:
     query = "SELECT card FROM cards WHERE id = ? AND time <= ? ORDER BY time DESC LIMIT 1"
-    own = json.loads(database.execute(query, (span.sighting.id, span.since)).fetchone()[0])
+    if not (row := database.execute(query, (span.sighting.id, span.since)).fetchone()):
+        raise DatabaseError("a finding's text is lost")
+    own = json.loads(row[0])
     own |= {name: from_plain(own[name]) for name in ("title", "observed", "expected")}
     own |= {"ends": [End(*end) for end in own["ends"]], "places": [Place(*at) for at in own["places"]]}
     return Card(**own)

@@ -24,14 +24,17 @@ class WorkOrder(NamedTuple):
 
     devices: Sequence[Device]  # shown in full
     other_devices: Sequence[Device]
-    led: Message | None
+    led: Message | None  # only if it is about a cable
     rack: str
     switch: str
     cage_mates: Sequence[Text]  # other links that go down when the plugs are pulled
     cut_off: Sequence[str]  # left with no link at all meanwhile
     trunks: Sequence[tuple[int, int]]
     switches: Sequence[int]
-    hosts: Sequence[str]  # the keys of those that it or a symptom names
+    keys: Sequence[str]  # of the devices and hosts that it or a symptom names
+    hosts: Sequence[str]  # the keys of those hosts, and of those devices' hosts
+    named_by_symptoms: Sequence[Text]  # devices that only they name
+    reseat: Text | None  # the step that asks for it
 
 
 class Switch(NamedTuple):
@@ -40,10 +43,26 @@ class Switch(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A tier, in groups of switches that are cabled alike."""
+    """A tier or a grid's row, in groups of switches that are cabled alike."""
 
     name: Text
     groups: Sequence[Sequence[int]]
+
+
+class Layout(NamedTuple):
+    rows: Sequence[Row]  # from the top
+    is_round: bool = False  # its one row goes round a circle
+
+
+class Listing(NamedTuple):
+    """A switch, an adapter's port, or a host of which no adapter is known."""
+
+    keys: Sequence[str]
+    name: Text
+    other_names: Sequence[str]  # GUIDs, its host, and its cable's serial number
+    location: str | None
+    peer: Text | None = None
+    state: Text = ""
 
 
 class Table(NamedTuple):
@@ -63,8 +82,9 @@ class HostFacts(NamedTuple):
 
 class Atlas(NamedTuple):
     switches: Sequence[Switch]
-    rows: Sequence[Row]  # from the top
+    layouts: Sequence[Layout]
     trunks: Mapping[tuple[int, int], int]  # how many links join two switches
+    directory: Sequence[Listing]
     inventory: Sequence[Table]
     hosts: Sequence[HostFacts]  # those that were read
     log_end: datetime | None

@@ -43,3 +43,9 @@ class Chronicle(NamedTuple):
     growth: Sequence[Growth]
     growth_since: datetime
     events: Sequence[Event]
+
+
+class Noted(NamedTuple):
+    id: str
+    title: Text
+    is_new: bool

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import Enum
 from typing import Literal, NamedTuple
@@ -113,6 +113,7 @@ class Acceptance(NamedTuple):
     answer: Answer
     detail: Text = ""
     evidence: tuple[Outcome, ...] = ()
+    rules: Sequence[str] = ()  # those that the detail is about
 
 
 class SignOff(NamedTuple):
@@ -145,6 +146,7 @@ class Report(NamedTuple):
     problems: tuple[Text, ...]  # why the run is incomplete
     notes: tuple[Text, ...]
     has_infiniband: bool  # else it is about hosts alone
+    rules: Mapping[str, Text]  # each in words
     atlas: Atlas | None = None  # slow to make for a large fabric, and only pages need it
     sign_off: SignOff | None = None  # for a page, with a plan
     triage: Triage | None = None  # if it is limited to one job

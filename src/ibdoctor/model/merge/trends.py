@@ -1,6 +1,7 @@
 """The growth of each port's counters over the runs that a history file remembers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from types import MappingProxyType
 
 from ibdoctor.domain.counters import DOWNED, REMEMBERED, growth_between, without_twins
@@ -37,6 +38,8 @@ def add_trends(latest: Latest, memory: CounterMemory, now: float) -> tuple[int, 
     compared, longest, reach = set(), 0.0, 0.0
     for format, totals in sorted(latest.items()):
         times, earlier = memory(format, now)
+        quiet = (Step(since, until, _NONE, False) for since, until in pairwise([*times, now]))
+        backwards = [*zip(quiet, earlier, strict=True)][::-1]
         for port, values in totals.items() if times else ():
             identity = port.identity
             if identity not in earlier[-1] or port in compared:
@@ -45,16 +48,13 @@ def add_trends(latest: Latest, memory: CounterMemory, now: float) -> tuple[int, 
             longest, reach = max(longest, now - times[-1]), max(reach, now - times[0])
             if not any(values.values()) and not any(own.get(identity) for own in earlier):
                 continue
-            series = [values]
-            for own in reversed(earlier):
-                series.insert(0, own.get(identity, series[0]))
-            ends = [*times, now]
-            steps = tuple(
-                Step(ends[n], ends[n + 1], *growth_between(series[n], series[n + 1]))
-                for n in range(len(times))
-            )
+            steps, later = [], values
+            for still, own in backwards:
+                before = own.get(identity, later)
+                steps.append(still if before == later else Step(*still[:2], *growth_between(before, later)))
+                later = before
             if any(step.growth or step.was_reset for step in steps):
-                _add(port, steps)
+                _add(port, tuple(reversed(steps)))
     return len(compared), longest, reach
 
 

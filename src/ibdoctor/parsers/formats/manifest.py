@@ -7,6 +7,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ibdoctor.domain.message import Text, from_plain
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Format, Json
@@ -20,14 +21,19 @@ def parse(document: dict[str, Any], lines: Lines) -> Iterator[Record]:
         raise IbdoctorError(
             f"the capture was written by a newer ibdoctor (format {document['version']}): upgrade"
         )
+    messages = {str(own): own for own in map(from_plain, document.get("messages", ()))}
+
+    def said(sentence: object) -> Text:
+        return messages.get(str(sentence), str(sentence))  # type: ignore[no-any-return]
+
     yield Manifest(
         str(document["host"]),
         values.timestamp(document.get("end") or document["start"]),
         bool(document.get("end")),
         tuple(map(_command, document["commands"])),
-        tuple(map(str, document["problems"])),
-        tuple(map(str, document["notes"])),
-        {str(kind): str(reason) for kind, reason in document["absent"].items()},
+        tuple(map(said, document["problems"])),
+        tuple(map(said, document["notes"])),
+        {str(kind): said(reason) for kind, reason in document["absent"].items()},
     )
 
 

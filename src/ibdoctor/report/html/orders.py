@@ -11,6 +11,11 @@ class Order(NamedTuple):
     finding: Entry
     work: WorkOrder
 
+    @property
+    def is_pinned(self) -> bool:
+        """One at very many switches is about a class of things, and is listed under the picture."""
+        return 0 < len(self.work.switches) <= 40
+
 
 class Drawing(NamedTuple):
     """A schematic front panel. Cages count down each column, then to the right."""

@@ -1,52 +1,105 @@
 """Gathers what templates/report.html.j2 shows."""
 
-from collections import defaultdict
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
 
+from ibdoctor.domain.message import Language
+from ibdoctor.domain.message import render as in_english
 from ibdoctor.domain.names import natural
-from ibdoctor.report import verdict
+from ibdoctor.report import language, verdict
 from ibdoctor.report.html import charts, topology
 from ibdoctor.report.html.orders import Drawing, Order
 from ibdoctor.report.html.templates import fill
-from ibdoctor.view.report import Report
+from ibdoctor.view.report import DID, Report
 
-# These keep the page under 10 MB however bad the fabric is. The page says what it left out.
-MOST_ORDERS = 400
-MOST_ROWS = 5000
-MOST_HOSTS = 1000
+MOST_ORDERS = 400  # in full. The rest are in brief, so that the page opens fast on a phone
+_NUMBERED = re.compile(r"((?<![\w-])[a-z-]*\d[\w.%]*)")  # names, ids and figures
 
 
 def render(report: Report) -> str:
-    atlas = report.atlas
-    assert atlas
-    orders = [Order(n, own, own.order) for n, own in enumerate(report.findings[:MOST_ORDERS], 1) if own.order]
-    to_fix = [order for order in orders if order.finding.needs_work]
-    by_host = defaultdict(list)
-    for order in to_fix:
-        for host in order.work.hosts:
-            by_host[host].append(order)
-    first = {host: own[0].number for host, own in by_host.items()}
-    hosts = sorted(atlas.hosts, key=lambda host: (first.get(host.key, MOST_ORDERS + 1), natural(host.name)))
+    """The page shows one language, and carries the other for its script to switch to."""
+    devices = (device for own in report.findings[:MOST_ORDERS] if own.order for device in own.order.devices)
+    panels = {device.cages: Drawing(device.cages) for device in devices if device.cages}
+    content = _content(report, panels)
+    other = next(own for own in Language if own is not language.spoken())
+    with language.speaking(other):
+        translation = _packed(content())
     return fill(
         "report.html.j2",
         report=report,
         verdict=verdict,
-        orders=orders,
+        content=content(),
+        panels=panels,
+        key=_key(report),
+        other=other.tag,
+        translation=translation,
+    )
+
+
+def _packed(html: str) -> str:
+    """What lies between numbers repeats, so each piece is kept once. The first field gives their order."""
+    pieces = _NUMBERED.split(html)
+    numbers = {piece: number for number, (piece, _) in enumerate(Counter(pieces).most_common())}
+    return "\t".join([" ".join(str(numbers[piece]) for piece in pieces), *numbers])
+
+
+def _key(report: Report) -> str:
+    """Ticks belong to one run: in next week's report, a fault that is back must not look done."""
+    steps = [(entry.id, *map(in_english, entry.actions)) for entry in report.findings]
+    return hashlib.sha256(ascii((str(report.time), steps)).encode()).hexdigest()[:16]
+
+
+def _content(report: Report, panels: dict[int, Drawing]) -> Callable[[], str]:
+    atlas = report.atlas
+    assert atlas
+    orders = [Order(number, own, own.order) for number, own in enumerate(report.findings, 1) if own.order]
+    to_fix = [order for order in orders if order.finding.needs_work]
+    by_host, by_key = _by(orders, lambda own: own.work.hosts), _by(orders, lambda own: own.work.keys)
+    first = {host: own[0].number for host, own in by_host.items()}
+    hosts = sorted(atlas.hosts, key=lambda host: (first.get(host.key, len(orders) + 1), natural(host.name)))
+    pictures = topology.draw(atlas, [order for order in to_fix if order.is_pinned])
+    return lambda: fill(
+        "content.html.j2",
+        report=report,
+        verdict=verdict,
+        orders=orders[:MOST_ORDERS],
+        overflow=orders[MOST_ORDERS:],
         to_fix=to_fix,
-        overflow=report.findings[MOST_ORDERS:],
-        most_rows=MOST_ROWS,
-        panels={own.cages: Drawing(own.cages) for order in orders for own in order.work.devices if own.cages},
-        walks={"rack": _walk(to_fix, "rack"), "switch": _walk(to_fix, "switch")},
-        picture=topology.draw(atlas, to_fix),
+        panels=panels,
+        walks={by: _walk(to_fix, by) for by in ("rack", "switch")},
+        pictures=pictures,
+        repairs=DID,
+        is_first=partial(_is_first, set()),
         flaps=charts.flaps(atlas.log_end, orders),
         ber=charts.ber(orders),
         leaves=charts.leaves(report.loads),
         steps=charts.steps,
-        hosts=[(host, by_host[host.key]) for host in hosts[:MOST_HOSTS]],
+        hosts=[(host, by_host[host.key]) for host in hosts],
+        directory=[
+            (own, sorted({o.number: o for key in own.keys for o in by_key[key]}.values(), key=lambda o: o[0]))
+            for own in atlas.directory
+        ],
     )
 
 
-def _walk(orders: list[Order], by: str) -> list[tuple[str, list[Order]]]:
-    stops = defaultdict(list)
+def _is_first(seen: set[int], order: Order) -> bool:
+    """An order can have several pins, and links to the first."""
+    is_new = order.number not in seen
+    seen.add(order.number)
+    return is_new
+
+
+def _by(orders: list[Order], keys: Callable[[Order], Iterable[str]]) -> dict[str, list[Order]]:
+    found = defaultdict(list)
     for order in orders:
-        stops[getattr(order.work, by)].append(order)
+        for key in keys(order):
+            found[key].append(order)
+    return found
+
+
+def _walk(orders: list[Order], by: str) -> list[tuple[str, list[Order]]]:
+    stops = _by(orders, lambda order: [getattr(order.work, by)])
     return sorted(stops.items(), key=lambda stop: (not stop[0], natural(stop[0])))

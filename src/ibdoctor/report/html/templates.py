@@ -7,7 +7,7 @@ import jinja2
 
 from ibdoctor.domain import phrases
 from ibdoctor.domain.message import Message, msg, plural
-from ibdoctor.report.language import say
+from ibdoctor.report.language import say, spoken
 from ibdoctor.version import __version__
 
 _PACKAGE = Path(__file__).parents[2]
@@ -33,4 +33,4 @@ def _environment() -> jinja2.Environment:
 
 
 def fill(name: str, **values: object) -> str:
-    return _environment().get_template(name).render(version=__version__, **values)
+    return _environment().get_template(name).render(version=__version__, lang=spoken().tag, **values)

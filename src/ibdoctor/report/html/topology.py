@@ -1,155 +1,157 @@
-"""Lays the switches out by tier. Hosts fold into their leaves, and healthy cables into bundles."""
+"""Which pictures a fabric gets: one of all its switches, or one of its pods and one for each pod."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
+from string import digits
 from typing import NamedTuple
 
 from ibdoctor.domain import phrases
-from ibdoctor.domain.message import Text, plural
+from ibdoctor.domain.message import Text, msg, plural
+from ibdoctor.report.html.figure import Figure, Line, Tile
 from ibdoctor.report.html.orders import Order
-from ibdoctor.view.atlas import Atlas, Switch
+from ibdoctor.view.atlas import Atlas, Layout
 
-WIDTH = 1100
-MOST_NAMED = 36  # switches in a tier; past that they are small squares, boxed by pod
-_MOST_BOXES = 14
-_MOST_BUNDLES = 3000
-_MARGIN, _SQUARE, _LETTER, _BETWEEN_TIERS = 64, 17, 6.6, 120
-
-Point = tuple[float, float]
+MOST_NAMED = 36  # switches in a row; past that the picture shows pods
+_MOST_FAULTS, _MOST_SLOTS = 60, 80  # in the picture of the faults alone
 
 
 @dataclass(eq=False)
-class Box:
-    x: float
-    y: float
-    width: float
-    height: float
-    label: Text = ""
-
-    def anchor(self, upwards: bool) -> Point:
-        return self.x + self.width / 2, self.y + (0 if upwards else self.height)
+class Pod:
+    id: str
+    name: Text
+    members: Sequence[int]
+    orders: list[Order] = field(default_factory=list)
 
 
-@dataclass(eq=False, kw_only=True)
-class Tile(Box):
-    switch: Switch
-    box: Box | None = None  # around its pod
-    slanted: bool = False
-    orders: list[Order] = field(default_factory=list)  # about the switch itself, or its hosts
+class Pictures(NamedTuple):
+    whole: Figure
+    faults: Figure | None = None  # only the switches that have some, where `whole` names none
+    pods: Sequence[tuple[Pod, Figure]] = ()
 
 
-class Line(NamedTuple):
-    path: str
-    width: float
-    order: Order | None = None
-    mark: Point = (0, 0)
+def draw(atlas: Atlas, orders: Sequence[Order]) -> list[Pictures]:
+    return [_Artist(atlas, layout, orders, n).pictures() for n, layout in enumerate(atlas.layouts)]
 
 
-@dataclass
-class Picture:
-    width: float = WIDTH
-    height: float = 0
-    rows: list[tuple[Text, float]] = field(default_factory=list)
-    boxes: list[Box] = field(default_factory=list)
-    tiles: dict[int, Tile] = field(default_factory=dict)
-    bundles: list[Line] = field(default_factory=list)
-    faulty: list[Line] = field(default_factory=list)
+class _Artist:
+    def __init__(self, atlas: Atlas, layout: Layout, orders: Sequence[Order], number: int) -> None:
+        self._atlas, self._layout = atlas, layout
+        self._rows = [
+            (name, [self._pod(part, f"pod-{number}-{part[0]}") for own in groups for part in _parts(own)])
+            for name, groups in layout.rows
+        ]
+        self._pod_of = {place: pod for _, pods in self._rows for pod in pods for place in pod.members}
+        self._orders = [own for own in orders if not self._pod_of.keys().isdisjoint(own.work.switches)]
+        for order in self._orders:
+            for pod in dict.fromkeys(map(self._pod_of.get, self._places(order))):
+                if pod:
+                    pod.orders.append(order)
+        self._near: dict[int, dict[int, int]] = defaultdict(dict)
+        for (one, other), links in atlas.trunks.items():
+            self._near[one][other] = self._near[other][one] = links
 
+    def _pod(self, members: Sequence[int], id: str) -> Pod:
+        first, last = (self._atlas.switches[members[end]].name for end in (0, -1))
+        stem = first.rstrip(digits)
+        end = f"…{last.removeprefix(stem)}" if last.rstrip(digits) == stem else f" … {last}"
+        return Pod(id, first + end * (len(members) > 1), members)
 
-def draw(atlas: Atlas, orders: list[Order]) -> Picture | None:
-    if not atlas.rows:
-        return None
-    picture = Picture()
-    boxed = any(sum(map(len, row.groups)) > MOST_NAMED for row in atlas.rows)
-    y = 50.0
-    for name, groups in atlas.rows:
-        picture.rows.append((name, y + 18))
-        y += (_place_boxes if boxed else _place_named)(groups, y, atlas, picture) + _BETWEEN_TIERS
-    picture.height = y - _BETWEEN_TIERS + (20 if boxed else 60)
-    _bundle(atlas, picture)
-    _mark(orders, picture)
-    return picture
+    def _places(self, order: Order) -> list[int]:
+        places = (*order.work.switches, *(place for pair in order.work.trunks for place in pair))
+        return [place for place in dict.fromkeys(places) if place in self._pod_of]
 
-
-def _place_named(groups: Sequence[Sequence[int]], y: float, atlas: Atlas, picture: Picture) -> float:
-    switches = {place: atlas.switches[place] for group in groups for place in group}
-    step = (WIDTH - _MARGIN - 30) / len(switches)
-    width = min(step - 5, 190)
-    fits = int((width - 4) / _LETTER)
-    longest = max(len(switch.name) for switch in switches.values())
-    slanted = longest > fits and fits < 12
-    room = 22 if slanted else fits
-    for position, (place, switch) in enumerate(switches.items()):
-        x = _MARGIN + step * position + (step - width) / 2
-        label = switch.name if len(switch.name) <= room else "…" + switch.name[1 - room :]
-        picture.tiles[place] = Tile(x, y, width, 28, label, switch=switch, slanted=slanted)
-    return 28 + slanted * min(longest, 22) * _LETTER * 0.8
-
-
-def _place_boxes(groups: Sequence[Sequence[int]], top: float, atlas: Atlas, picture: Picture) -> float:
-    per_row = math.ceil(len(groups) / math.ceil(len(groups) / _MOST_BOXES))
-    step = (WIDTH - _MARGIN - 6) / per_row
-    y = top
-    for start in range(0, len(groups), per_row):
-        tallest = 0.0
-        for position, group in enumerate(groups[start : start + per_row]):
-            columns = min(max(len(group), 4), int((step - 14) // _SQUARE))
-            width, height = columns * _SQUARE + 8, math.ceil(len(group) / columns) * _SQUARE + 24
-            hosts = sum(atlas.switches[place].hosts for place in group)
-            label = (
-                plural("{n:,} HCA", "{n:,} HCAs", hosts)
-                if hosts > len(group)
-                else phrases.switches(len(group))
-            )
-            box = Box(_MARGIN + step * position + (step - width) / 2, y, width, height, label)
-            picture.boxes.append(box)
-            for index, place in enumerate(group):
-                row, column = divmod(index, columns)
-                corner = box.x + 5 + column * _SQUARE, y + 5 + row * _SQUARE
-                picture.tiles[place] = Tile(
-                    *corner, _SQUARE - 2, _SQUARE - 2, switch=atlas.switches[place], box=box
-                )
-            tallest = max(tallest, height)
-        y += tallest + 12
-    return y - top - 12
-
-
-def _route(one: Box, other: Box, along: float = 0.5) -> tuple[str, Point]:
-    """The path between two things, and a point on it. Within a row it is an arch."""
-    if abs(one.y - other.y) < 2 * _SQUARE:
-        (x1, y1), (x2, y2) = one.anchor(True), other.anchor(True)
-        spread = 16 if x1 == x2 else 0
-        path = (
-            f"M{x1:.0f} {y1:.0f}C{x1 - spread:.0f} {y1 - 44:.0f} {x2 + spread:.0f} {y2 - 44:.0f} "
-            f"{x2:.0f} {y2:.0f}"
+    def pictures(self) -> Pictures:
+        everything, pods = self._pod_of.keys(), list(dict.fromkeys(self._pod_of.values()))
+        most = MOST_NAMED * (2 if self._layout.is_round else 1)
+        if all(sum(len(pod.members) for pod in own) <= most for _, own in self._rows):
+            return Pictures(self._figure(everything, (), self._orders, everything))
+        faulty = {place for order in self._orders for place in self._places(order)}
+        faults = self._figure(faulty, (), self._orders, ()) if 0 < len(self._orders) <= _MOST_FAULTS else None
+        return Pictures(
+            self._figure((), pods, self._orders, everything),
+            faults if faults and faults.slots <= _MOST_SLOTS else None,
+            [(pod, self._opened(pod)) for pod in pods],
         )
-        return path, ((x1 + x2) / 2, (y1 + y2) / 2 - 33)
-    lower, upper = (one, other) if one.y > other.y else (other, one)
-    (x1, y1), (x2, y2) = lower.anchor(True), upper.anchor(False)
-    return f"M{x1:.0f} {y1:.0f}L{x2:.0f} {y2:.0f}", (x1 + (x2 - x1) * along, y1 + (y2 - y1) * along)
+
+    def _opened(self, pod: Pod) -> Figure:
+        """Its switches, the far ends of its faulty cables, and the pods that it is cabled to."""
+        members = set(pod.members)
+        cables = (pair for own in pod.orders for pair in own.work.trunks if not members.isdisjoint(pair))
+        beside = {self._pod_of[other] for place in members for other in self._near[place]}
+        return self._figure(members.union(*cables), beside, pod.orders, members)
+
+    def _figure(
+        self, named: Collection[int], closed: Collection[Pod], orders: Sequence[Order], wired: Collection[int]
+    ) -> Figure:
+        """The switches that are named, the rest of the closed pods, and the cables of the wired ones."""
+        tile_of: dict[int, Tile] = {}
+        rows = []
+        for name, pods in self._rows:
+            for pod in pods:
+                rest = [place for place in pod.members if place not in named]
+                tile_of |= {place: self._switch(place) for place in pod.members if place in named}
+                tile_of |= dict.fromkeys(rest, self._closed(pod, rest)) if rest and pod in closed else {}
+            rows.append((name, [*dict.fromkeys(tile_of[p] for o in pods for p in o.members if p in tile_of)]))
+        between_pods = _pin(
+            orders, tile_of, {tile: n for n, (_, own) in enumerate(rows) for tile in own}, wired
+        )
+        if not wired:
+            _untangle(rows)
+        figure = Figure(rows, self._layout.is_round)
+        figure.faulty = [Line(figure.path(*pair), kind) for pair, kind in between_pods.items()]
+        links: Counter[tuple[Tile, Tile]] = Counter()
+        for place in sorted(wired):
+            for other, number in self._near[place].items():
+                if tile_of[other] is not tile_of[place] and (place < other or other not in wired):
+                    one, two = sorted((tile_of[place], tile_of[other]), key=lambda t: (t.row, t.along))
+                    links[one, two] += number
+        figure.bundle(links)
+        return figure
+
+    def _switch(self, place: int) -> Tile:
+        name, hosts = self._atlas.switches[place]
+        return Tile(name, plural("{n:,} HCA", "{n:,} HCAs", hosts) if hosts else "")
+
+    def _closed(self, pod: Pod, rest: Sequence[int]) -> Tile:
+        size = phrases.switches(len(rest))
+        is_whole = len(rest) == len(pod.members)
+        return Tile(pod.name, size if is_whole else msg("{n:,} more", n=len(rest)), pod.id)
 
 
-def _bundle(atlas: Atlas, picture: Picture) -> None:
-    cables: Counter[tuple[Box, Box]] = Counter()
-    for pair, number in atlas.trunks.items():
-        tiles = (picture.tiles[place] for place in pair)
-        one, two = sorted((tile.box or tile for tile in tiles), key=lambda box: (box.y, box.x))
-        if one is not two:
-            cables[one, two] += number
-    for (one, two), number in cables.most_common(_MOST_BUNDLES):
-        picture.bundles.append(Line(_route(one, two)[0], round(min(9, 0.4 + math.sqrt(number) / 2.5), 1)))
-
-
-def _mark(orders: list[Order], picture: Picture) -> None:
-    tiles = picture.tiles
+def _pin(
+    orders: Sequence[Order], tile_of: dict[int, Tile], row_of: dict[Tile, int], wired: Collection[int]
+) -> dict[tuple[Tile, Tile], str]:
+    """A cable's pin goes to its lower end. Returns the faulty cables whose ends are both in closed pods."""
+    between_pods: dict[tuple[Tile, Tile], str] = {}
     for order in orders:
-        for one, other in dict.fromkeys(order.work.trunks[:20]):
-            # Staggered, so that the numbers of neighbouring cables do not cover each other.
-            path, mark = _route(tiles[one], tiles[other], 0.25 + 0.13 * (order.number % 5))
-            picture.faulty.append(Line(path, 2, order, mark))
-        drawn = {place for pair in order.work.trunks for place in pair}
-        for place in order.work.switches if len(order.work.switches) <= 40 else ():
-            if place not in drawn or picture.boxes:
-                tiles[place].orders.append(order)
+        pairs = [pair for pair in dict.fromkeys(order.work.trunks) if all(p in tile_of for p in pair)]
+        pairs = [pair for pair in pairs if not wired or any(place in wired for place in pair)]
+        ends = {place for pair in order.work.trunks for place in pair}
+        alone = [p for p in order.work.switches if p in tile_of and not any(p in pair for pair in pairs)]
+        alone = [place for place in alone if place in wired or not wired or place not in ends]
+        for tile in dict.fromkeys(tile_of[place] for place in (*alone, *(p for o in pairs for p in o))):
+            tile.orders.append(order)
+        for pair in pairs:
+            lower, upper = sorted((tile_of[place] for place in pair), key=lambda tile: -row_of[tile])
+            if not lower.opens:
+                lower.cables.append((order, upper))
+            elif lower is not upper:
+                between_pods.setdefault((lower, upper), order.finding.kind)
+        for tile in (tile_of[place] for place in alone if not tile_of[place].opens):
+            tile.own.append(order)
+    return between_pods
+
+
+def _untangle(rows: list[tuple[Text, list[Tile]]]) -> None:
+    """A switch that has no pin of its own goes opposite the first one whose cable leads to it."""
+    for (_, upper), (_, lower) in reversed(list(pairwise(rows))):
+        ends = [far for tile in lower for _, far in tile.cables]
+        if not any(tile.cables for tile in upper):
+            upper.sort(key=lambda tile: ends.index(tile) if tile in ends else len(ends))
+
+
+def _parts(group: Sequence[int]) -> list[Sequence[int]]:
+    size = -(-len(group) // -(-len(group) // 24))
+    return [group[start : start + size] for start in range(0, len(group), size)]
