@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs translations record recall cabling benchmark
+.PHONY: demo test lint docs dashboards translations record recall cabling benchmark
 
 demo: .venv/installed
 	$(BIN)/ibdoctor demo --fail-on never -o report.html
@@ -19,6 +19,9 @@ lint: .venv/installed-test .venv/installed-lint
 
 docs: .venv/installed
 	$(BIN)/python -m scripts.write_docs
+
+dashboards: .venv/installed
+	$(BIN)/python -m scripts.dashboards
 
 translations: .venv/installed-test
 	$(BIN)/python -m scripts.translate

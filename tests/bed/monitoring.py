@@ -1,8 +1,10 @@
 """Debian's Prometheus, and pages for it to scrape, all on loopback."""
 
 import json
+import struct
 import subprocess
 import threading
+import urllib.error
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
@@ -10,16 +12,50 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.bed import free_port, need, wait_for
 
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_STALE = struct.pack("<Q", 0x7FF0000000000002)  # the NaN that ends a series
+
 
 def get(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as response:
+    with _DIRECT.open(url, timeout=10) as response:
         return response.read().decode()
 
 
-def query(url, expression):
-    return json.loads(get(f"{url}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"))["data"][
-        "result"
-    ]
+def api(url, path, **fields):
+    try:
+        return json.loads(get(f"{url}/api/v1/{path}?{urllib.parse.urlencode(fields)}"))["data"]
+    except urllib.error.HTTPError as error:
+        error.msg = f"{error.read().decode()} for {fields}"
+        raise
+
+
+def query(url, expression, **fields):
+    return api(url, "query", query=expression, **fields)["result"]
+
+
+def _varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _field(number, body):
+    return bytes([number << 3 | 2]) + _varint(len(body)) + body
+
+
+def write(url, series):
+    """Remote write, of (labels, {second: value}) pairs. A value of None ends a series, as a scrape would."""
+    message = bytearray()
+    for labels, values in series:
+        pairs = sorted((name.encode(), text.encode()) for name, text in labels.items() if text)
+        parts = [_field(1, _field(1, name) + _field(2, text)) for name, text in pairs]
+        for second, value in sorted(values.items()):
+            number = _STALE if value is None else struct.pack("<d", value)
+            parts.append(_field(2, b"\x09" + number + b"\x10" + _varint(second * 1000)))
+        message += _field(1, b"".join(parts))
+    if message:
+        # In Snappy's format, as one literal with no compression.
+        body = _varint(len(message)) + b"\xfc" + struct.pack("<I", len(message) - 1) + message
+        headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "snappy"}
+        get(urllib.request.Request(f"{url}/api/v1/write", body, headers))
 
 
 @contextmanager
@@ -77,6 +113,7 @@ def prometheus(folder, targets, rules=()):
         f"--config.file={folder}/prometheus.yml",
         f"--storage.tsdb.path={folder}/data",
         f"--web.listen-address={address}",
+        "--web.enable-remote-write-receiver",
     ]
     with running([program, *flags], f"http://{address}/-/ready"):
         wait_for(lambda: len(query(f"http://{address}", "up == 1")) == len(targets), "the first scrape")

@@ -4,15 +4,23 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tests.bed import fabrics, free_port, hosts, monitoring, need, wait_for
 from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator, own_guids
 from tests.bed.traffic import flowing, make_port
+from tests.live.test_dashboards import Viewer
 
 CONTRIB = ROOT / "contrib"
 SERVICE = CONTRIB / "systemd/ibdoctor-scan.service"
+# The panels that a scan, `watch`, node_exporter and a page of GPUs are enough for.
+FILLED = (
+    *("Critical", "Findings", "Faulty links", "Bandwidth by tier", "Unfit hosts"),
+    *("Traffic", "Bursts", "P90 as a share of the link", "Time spent waiting to send", "Errors"),
+    *("Card utilisation", "Card memory, as a share", "XIDs by card", "Faulty", "Stranded"),
+)
 
 
 def test_the_alert_rules_pass_their_unit_tests():
@@ -40,7 +48,7 @@ def test_the_service_keeps_only_the_newest_captures():
     assert sorted(path.name[9:17] for path in Path().iterdir()) == ["20260104", "20260105", "baseline"]
 
 
-def test_a_planted_fault_fires_the_alert_and_every_dashboard_query_has_an_answer(tmp_path):
+def test_a_planted_fault_fires_the_alert_and_real_exporters_fill_the_panels(tmp_path):
     net = fabrics.two_tier(base=own_guids())
     net.links["node012", 1].rate = "1xHDR"
     (tmp_path / "textfiles").mkdir()
@@ -54,6 +62,8 @@ def test_a_planted_fault_fires_the_alert_and_every_dashboard_query_has_an_answer
         f'DCGM_FI_DEV_{name}{{gpu="0",Hostname="node001"}} 40\n'
         for name in ("FB_USED", "FB_FREE", "GPU_TEMP", "POWER_USAGE")
     )
+    rules = tmp_path / "rules.yml"
+    rules.write_text(re.sub(r"interval: \w+", "interval: 1s", (CONTRIB / "prometheus/rules.yml").read_text()))
     watch, node = free_port(), f"127.0.0.1:{free_port()}"
     exporter = [
         *(need("prometheus-node-exporter", "prometheus-node-exporter"), f"--web.listen-address={node}"),
@@ -80,7 +90,7 @@ def test_a_planted_fault_fires_the_alert_and_every_dashboard_query_has_an_answer
         monitoring.prometheus(
             tmp_path / "prometheus",
             {"node": node, "watch": f"127.0.0.1:{watch}", "dcgm": dcgm},
-            [CONTRIB / "prometheus/alerts.yml"],
+            [CONTRIB / "prometheus/alerts.yml", rules],
         ) as url,
     ):
         wait_for(lambda: monitoring.query(url, 'ALERTS{alertstate="firing"}'), "the alert")
@@ -88,15 +98,8 @@ def test_a_planted_fault_fires_the_alert_and_every_dashboard_query_has_an_answer
         assert [
             "node012" in alert["annotations"]["summary"] for alert in alerts if alert["state"] == "firing"
         ] == [True]
-        panels = json.loads((CONTRIB / "grafana/dashboard.json").read_text())["panels"]
-        queries = [
-            target["expr"].replace("$__rate_interval", "1m")
-            for panel in panels
-            for target in panel.get("targets", ())
-        ]
-        assert len(queries) > 20
-        for expression in queries:
-            wait_for(lambda expression=expression: monitoring.query(url, expression), expression, 15)
+        for title in FILLED:
+            wait_for(lambda title=title: Viewer(url, time.time()).shown(title), title, 15)
         page = monitoring.get(f"http://127.0.0.1:{watch}/metrics")
         subprocess.run(
             [need("promtool", "prometheus"), "check", "metrics"], input=page, text=True, check=True
