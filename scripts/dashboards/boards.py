@@ -61,14 +61,14 @@ def _fabric():
                 "severity title rule id",
                 f"ibdoctor_finding_info{match(_BY_CLUSTER)}",
                 about="For the repair, run: ibdoctor explain ID",
-            ),
+            )
+        ],
+        [
             graph(
                 "Findings by rule",
                 {"{{rule}}": f"sum by (rule) ({faults}) > 0", "all": f"sum({faults})"},
                 about="Warning and critical findings that are not waived.",
             ),
-        ],
-        [
             graph("Bandwidth by tier", tiers, "bps", "What the working links can carry."),
             graph(
                 "Uplink bandwidth against the design",
