@@ -24,7 +24,7 @@ from ibdoctor.model.plan import match_plan
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.name_map import parse_name_map
 from ibdoctor.parsers.plan import PlanRow, parse_csv, parse_xlsx
-from ibdoctor.parsers.reading import read_material
+from ibdoctor.parsers.reading import Material, read_material
 from ibdoctor.rules import all_rules
 from ibdoctor.sources.files import Progress
 from ibdoctor.sources.fingerprint import last_changed
@@ -124,6 +124,12 @@ def examine(paths: Sequence[Path], settings: Settings, progress: Progress = _qui
             return diagnosis._replace(problems=(*diagnosis.problems, unrecorded))
         undated = msg("the input has no date, so the history has it at the time that its files were written")
         return diagnosis._replace(notes=(*diagnosis.notes, *[undated] * (not time)))
+
+
+def examine_material(material: Material, settings: Settings) -> Diagnosis:
+    """For input that was read already. Nothing is recorded."""
+    with _no_cycle_collection():
+        return _judge(_cases(build(material, settings.names, settings.baselines), settings), settings, _quiet)
 
 
 def _time(fabrics: Sequence[Snapshot]) -> datetime | None:

@@ -29,6 +29,7 @@ _COMMANDS = {
     "explain": ("lookup", "List the rules, or explain one."),
     "plan": ("cabling", "Size a fat tree, and write its cable plan."),
     "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),
+    "anonymize": ("sharing", "Copy a capture without the site's names, to send to a vendor."),
     "watch": ("watching", "Show this host's traffic bursts, sampled every few milliseconds."),
 }
 

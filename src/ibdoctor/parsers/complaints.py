@@ -63,6 +63,9 @@ _HARMLESS = re.compile(
 )
 _HOST_FAILED = re.compile(r"(?:pdsh@\S+|clush): (\S+?)(?: \(\d+\))?: (.*)")
 _NODE_INFO = "11"
+LEFT_OUT = (
+    "[a damaged part was left out here]"  # by `anonymize`, so that the copy passes no more than the original
+)
 
 
 def may_tell_of_a_fault(line: str) -> bool:
@@ -72,6 +75,8 @@ def may_tell_of_a_fault(line: str) -> bool:
 def read(line: str, number: int, hosts: tuple[str, ...]) -> list[Record | Message] | None:
     """What the line shows: a record, a problem, or nothing that matters. None if it is no complaint."""
     line = _TOOL_PATH.sub("", line)
+    if line == LEFT_OUT:
+        return [msg("was damaged before it was anonymised, near line {line}", line=number)]
     if silent := _SILENT.match(line):
         route = tuple(int(hop) for hop in (silent[1] or silent[3]).split(",") if hop)
         return [NoAnswer(number, route=route if silent[2] in (_NODE_INFO, None) else ())]

@@ -1,6 +1,7 @@
 """The cursor that parsers pull lines from, and tell what they could not read."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -29,12 +30,22 @@ class Draft:
     first_unread: tuple[int, str] | None = None
 
 
+@dataclass
+class Passed:
+    """The lines that no parser took anything from, by their numbers."""
+
+    unread: list[range] = field(default_factory=list)  # unknown, broken, or comments
+    skimmed: set[int] = field(default_factory=set)  # a tool's own, and of no use for a diagnosis
+    damaging: set[int] = field(default_factory=set)  # where a problem showed
+
+
 class Lines:
     def __init__(
         self,
         blocks: Iterator[str],
         starts_other: Callable[[str, str], bool],
         numbers: Iterator[int] | None = None,
+        passed: Passed | None = None,
     ) -> None:
         """`numbers` gives each block's first line, where blocks do not follow each other in the file."""
         self._blocks, self._numbers, self._starts_other = blocks, numbers, starts_other
@@ -44,6 +55,7 @@ class Lines:
         self.gave_up = False
         self.is_open = False  # the block in hand is the file's last line, and has no newline
         self.draft = Draft("")
+        self.passed = passed  # kept only for a caller that copies the rest
 
     def _has_more(self) -> bool:
         while self._offset == len(self._text):
@@ -101,7 +113,18 @@ class Lines:
             self.put_back()
         elif self.is_stump(line):
             self.damaged(CUT_IN_LAST_LINE)
+        if not is_other:
+            self.skim()
         return is_other
+
+    def skim(self) -> None:
+        if self.passed:
+            self.passed.skimmed.add(self.number)
+
+    def ignore(self, first: int | None = None, last: int | None = None) -> None:
+        """Notes lines as not read. By default, the last one taken."""
+        if self.passed:
+            self.passed.unread.append(range(first or self.number, (last or self.number) + 1))
 
     def is_stump(self, line: str) -> bool:
         """The file ends in it, and it is how an earlier line begins."""
@@ -125,6 +148,7 @@ class Lines:
         self._last_skipped = self.number
         if self._run > MAX_UNREAD_RUN:
             self.gave_up = True
+            self.ignore(last=sys.maxsize - 1)
             self.damaged(
                 msg(
                     "was given up at line {line}, after {n:,} unreadable lines",
@@ -132,7 +156,9 @@ class Lines:
                     n=MAX_UNREAD_RUN,
                 )
             )
-        if text.strip("-=~*") and not self.is_complaint(text) and not text.startswith("#"):
+        if text.startswith("#"):
+            self.ignore()
+        elif text.strip("-=~*") and not self.is_complaint(text):
             self.count_unread(text)
             if not self.is_damaged and complaints.may_tell_of_a_fault(text):
                 self.damaged(
@@ -146,6 +172,8 @@ class Lines:
     def is_complaint(self, text: str) -> bool:
         """Keeps what a tool printed on standard error, if this is that."""
         found = complaints.read(text, self.number, self.draft.hosts)
+        if found and self.passed:
+            self.passed.skimmed.discard(self.number)
         for item in found or ():
             if isinstance(item, Message):
                 self.damaged(item)
@@ -154,6 +182,7 @@ class Lines:
         return found is not None
 
     def count_unread(self, line: str) -> None:
+        self.ignore()
         self.draft.unread += 1
         self.draft.first_unread = self.draft.first_unread or (self.number, line.strip()[:100])
 
@@ -164,6 +193,8 @@ class Lines:
             self.damaged(msg("has a damaged row on line {line}", line=self.number))
 
     def damaged(self, problem: Message) -> None:
+        if self.passed:
+            self.passed.damaging.add(self.number)
         if len(self.draft.problems) < _MOST_PROBLEMS and problem not in self.draft.problems:
             self.draft.problems.append(problem)
 

@@ -14,7 +14,7 @@ from ibdoctor.domain.message import msg
 from ibdoctor.domain.names import expand_hosts
 from ibdoctor.parsers import values
 from ibdoctor.parsers.format import Dump, Format
-from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, LONGEST, Draft, Lines
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, LONGEST, Draft, Lines, Passed
 from ibdoctor.parsers.records import DriverRecord, Record, Taken, Unreachable
 from ibdoctor.parsers.registry import all_formats, recognise
 
@@ -56,9 +56,13 @@ class _Context:
 
 
 def split(
-    blocks: Iterator[str], file: str, hosts: tuple[str, ...] = (), numbers: Iterator[int] | None = None
+    blocks: Iterator[str],
+    file: str,
+    hosts: tuple[str, ...] = (),
+    numbers: Iterator[int] | None = None,
+    passed: Passed | None = None,
 ) -> list[Dump]:
-    lines = Lines(blocks, _starts_other_on_host if hosts else _starts_other, numbers)
+    lines = Lines(blocks, _starts_other_on_host if hosts else _starts_other, numbers, passed)
     context = _Context(hosts)
     loose = lines.draft = Draft(_COMPLAINTS.name, hosts=hosts)
     dumps: list[Dump] = []
@@ -106,6 +110,8 @@ def _parse(format: Format | None, lines: Lines, file: str, context: _Context) ->
         draft.records += list(format.parse(lines))
     else:
         format = _parse_json(lines)
+    if not format:
+        lines.ignore(draft.line)
     if lines.number < draft.line:  # the parser refused its own first line
         lines.count_unread(next(iter(lines)))
     return [_finish(format, draft, file, context)] if format else []
@@ -242,7 +248,7 @@ def _split_by_host(lines: Lines, file: str) -> list[Dump]:
 
     def split_own(own: dict[int, str], hosts: tuple[str, ...] = ()) -> list[Dump]:
         blocks = (line if n == lines.number and lines.may_be_cut else f"{line}\n" for n, line in own.items())
-        return split(blocks, file, hosts, iter(own))
+        return split(blocks, file, hosts, iter(own), lines.passed)
 
     by_host: dict[str, dict[int, str]] = defaultdict(dict)
     rest = {}

@@ -52,6 +52,7 @@ class Input:
     damage: Message | None = None
     remarks: list[Message] = field(default_factory=list)
     is_empty: bool = False
+    is_tree: bool = False  # a sysfs folder, as `sysfs.line` spells its files
 
 
 def read_paths(paths: Sequence[Path], progress: Progress) -> Iterator[Input]:
@@ -101,7 +102,7 @@ def _folder(top: Path, base: Path | None, seen: set[str], progress: Progress) ->
             continue
         if devices:
             lines = (line for device in devices for line in sysfs.device_lines(device))
-            yield Input(name(folder), (f"{line}\n" for line in lines))
+            yield Input(name(folder), (f"{line}\n" for line in lines), is_tree=True)
         for entry in entries:
             if entry.name.startswith(".") or entry in devices:
                 continue
@@ -207,7 +208,7 @@ class _Source:
             elif not path.rpartition("/")[2].startswith("."):
                 yield from self._open(raw, f"{name}/{path}", depth, named_by_user=False)
         for root, lines in trees.items():
-            yield Input(f"{name}/{root}".rstrip("/"), (f"{line}\n" for line in sorted(lines)))
+            yield Input(f"{name}/{root}".rstrip("/"), (f"{line}\n" for line in sorted(lines)), is_tree=True)
 
     def _zip(self, stream: IO[bytes]) -> Iterator[tuple[str, io.RawIOBase]]:
         # A zip's index is at its end, so it needs a file to seek in.

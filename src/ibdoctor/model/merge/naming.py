@@ -10,8 +10,8 @@ from ibdoctor.domain.panels import panel_of
 from ibdoctor.model.devices import Host, Node
 from ibdoctor.model.merge.index import set_kind
 
-_MANAGED = re.compile(r"MF0;([^:]*):[^/]*(?:/([LS]\d+))?/(U\d+)")
-_ADAPTER = re.compile(r"(\w[\w.-]*)(?: +((?:mlx|hfi|qib|mthca|ib|HCA|hca|roce|bnxt)[\w-]*))?")
+MANAGED = re.compile(r"MF0;([^:]*):[^/]*(?:/([LS]\d+))?/(U\d+)")
+ADAPTER = re.compile(r"(\w[\w.-]*)(?: +((?:mlx|hfi|qib|mthca|ib|HCA|hca|roce|bnxt)[\w-]*))?")
 _VENDOR = "Mellanox Technologies"
 _FACTORY = re.compile(rf"\s*{_VENDOR}$|^Voltaire \d+ - .*|^QLogic \d+ GUID=.*")
 
@@ -36,7 +36,7 @@ def classify(nodes: Iterable[Node]) -> None:
             node.guid = node.any_guid
             node.device_id = node.device_id or _model_by_description(node.description)
             node.panel = panel_of(node.device_id, node.port_count)
-            managed = _MANAGED.fullmatch(node.description)
+            managed = MANAGED.fullmatch(node.description)
             named = managed[1] if managed and (managed[2] or node.device_id == QUANTUM_3) else None
             by_chassis[node.system_guid or named or node.key].append(node)
         elif node.device_id == AGGREGATION_NODE or node.description.endswith("Aggregation Node"):
@@ -48,11 +48,11 @@ def classify(nodes: Iterable[Node]) -> None:
 
 
 def _guess_kind(node: Node, last_port: int) -> Kind | None:
-    if last_port > 4 or _MANAGED.match(node.description):
+    if last_port > 4 or MANAGED.match(node.description):
         return Kind.SWITCH
     return (
         Kind.ADAPTER
-        if node.description and _ADAPTER.fullmatch(node.description) and " " in node.description
+        if node.description and ADAPTER.fullmatch(node.description) and " " in node.description
         else None
     )
 
@@ -70,7 +70,7 @@ def _mark_chassis(chassis: int | str, chips: list[Node]) -> None:
     for chip in chips:
         chip.chassis = chassis
         if not planes:
-            managed = _MANAGED.fullmatch(chip.description)
+            managed = MANAGED.fullmatch(chip.description)
             chip.module = (managed and managed[2]) or f"of chip {guid_text(chip.any_guid or 0)}"
 
 
@@ -91,7 +91,7 @@ def _mark_internal_ports(switch: Node) -> None:
 
 
 def host_in(description: str) -> str | None:
-    found = _ADAPTER.fullmatch(description)
+    found = ADAPTER.fullmatch(description)
     return found[1] if found else None
 
 
@@ -100,7 +100,7 @@ def find_hosts(nodes: list[Node], name_map: dict[int, str]) -> dict[str, Host]:
     for node in nodes:
         if node.kind is Kind.ADAPTER:
             text = name_map.get(node.any_guid or 0) or node.description
-            if found := _ADAPTER.fullmatch(text):
+            if found := ADAPTER.fullmatch(text):
                 claims[host_key(found[1])].append((node, found[1], found[2]))
     hosts = {}
     for key, cards in claims.items():
@@ -130,7 +130,7 @@ def give_names(nodes: list[Node], name_map: dict[int, str], elsewhere: Iterable[
 
 
 def _short_name(node: Node) -> str:
-    if managed := _MANAGED.fullmatch(node.description):
+    if managed := MANAGED.fullmatch(node.description):
         name, module, chip = managed.groups()
         return "/".join(filter(None, [name, module, chip if module or node.chassis else None]))
     if node.description:

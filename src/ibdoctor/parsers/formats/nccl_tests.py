@@ -55,7 +55,10 @@ def parse(lines: Lines) -> Iterator[Record]:
             return
         elif line.lstrip().startswith("#"):
             is_ring |= bool(_SAYS_WHICH.search(line))
-        elif " NCCL " not in line and lines.leaves_off(line):
+            lines.skim()
+        elif " NCCL " in line:
+            lines.ignore()
+        elif lines.leaves_off(line):
             break
     lines.damaged(msg("is cut off: the test on line {line} has no result", line=lines.draft.line))
 

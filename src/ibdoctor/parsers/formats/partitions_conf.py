@@ -42,9 +42,12 @@ def parse(lines: Lines) -> Iterator[Record]:
         if lines.may_be_cut and text and not text.endswith(";"):
             lines.damaged(CUT_IN_LAST_LINE)
             return
+        if line.lstrip().startswith("#"):
+            lines.ignore()
         if file.mistake or re.fullmatch(r"```\w*", text):
             continue
         if text and not re.search("[=;]|0x|ALL|SELF", text) and not text.endswith(":"):
+            lines.ignore()
             lines.damaged(
                 msg(
                     "has text that is no entry on line {line}: if partitions.conf itself has it, OpenSM "

@@ -85,7 +85,9 @@ def parse(lines: Lines) -> Iterator[Record]:
                 lines.broken(line)
         elif lines.may_be_cut and re.fullmatch(r"#.*|\w+(?:\{.*)? ?", line) and not _SAMPLE.match(line):
             announced = line != "# EOF"
-        elif not _SAMPLE.match(line) and lines.ends_dump(line):
+        elif _SAMPLE.match(line):
+            lines.ignore()
+        elif lines.ends_dump(line):
             break
     if announced:
         lines.damaged(msg("is cut off: it ends before the last metric's values"))

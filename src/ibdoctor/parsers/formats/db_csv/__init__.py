@@ -48,14 +48,17 @@ def parse(lines: Lines) -> Iterator[Record]:
             lines.put_back()
         elif line.startswith("# INDEX_TABLE"):
             index_promised = True
+            lines.ignore()
             continue
         elif lines.ends_dump(line.strip(",")):
             break
         else:
             continue
-        table = Table(name, lines)
+        first, table = lines.number, Table(name, lines)
         yield from database.read(name, table)
         table.skip()
+        if not table.was_read:
+            lines.ignore(first)
     if index_promised and "INDEX_TABLE" not in database.seen and not lines.is_damaged:
         lines.damaged(msg("is cut off: it ends before its index"))
     if database.seen & {"RUN_INFO", "NODES"} and "LINKS" not in database.seen and not lines.is_damaged:

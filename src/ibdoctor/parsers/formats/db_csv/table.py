@@ -22,7 +22,7 @@ class Table:
 
     def __init__(self, name: str, lines: Lines) -> None:
         self._name, self._lines = name, lines
-        self._is_over = False
+        self._is_over = self.was_read = False
         header = next((row for row in self._rows() if not lines.is_complaint(row[:400])), "")
         self.columns = [name.strip().lower().replace("portnumber", "portnum") for name in header.split(",")]
 
@@ -36,7 +36,7 @@ class Table:
 
     def select(self, *names: str) -> Iterator[tuple[str, ...]]:
         """The named cells of each row; empty where this version has no such column."""
-        width = len(self.columns)
+        width, self.was_read = len(self.columns), True
         pick = itemgetter(*(self.columns.index(name) if name in self.columns else width for name in names))
         for line in self._rows():
             cells = line.split(",")
@@ -56,6 +56,7 @@ class Table:
         """For a large table with no free text: those of these columns that it has, indexed by line."""
         import pandas  # slow to import, and other formats have no need of it
 
+        self.was_read = True
         wanted = {self.columns.index(name): name for name in names if name in self.columns}
         for text, start, end in self._spans() if wanted else ():
             numbers, rows = self._whole_rows(text[start:end], end)
