@@ -21,11 +21,23 @@ from unittest import mock
 
 import ibdoctor
 from ibdoctor.store.history import History
-from tests.bed import browsers, dumps, fabrics, hosts, ibdiagnet, rerouting, traffic, weeks
+from tests.bed import (
+    browsers,
+    dumps,
+    fabrics,
+    free_port,
+    hosts,
+    ibdiagnet,
+    monitoring,
+    rerouting,
+    traffic,
+    weeks,
+)
 from tests.bed.findings import ROOT
 from tests.bed.simulator import Simulator
 
 IBDOCTOR = [sys.executable, "-m", "ibdoctor"]
+IMPORTS = [sys.executable, "-c", "import typer, rich.console, pandas, networkx, jinja2"]
 
 
 class Cost(NamedTuple):
@@ -222,11 +234,21 @@ def selene(folder):
     if "IBDOCTOR_REAL_CAPTURES" not in os.environ:
         return print("skipped selene: set IBDOCTOR_REAL_CAPTURES")
     path = Path(os.environ["IBDOCTOR_REAL_CAPTURES"], "ibnetdiscover/selene-compute.txt")
-    imports = bare("import typer, rich.console, pandas, networkx, jinja2")
-    checking, importing = (cost.seconds for cost in best([*IBDOCTOR, "check", path], imports, runs=9))
+    checking, importing = (cost.seconds for cost in best([*IBDOCTOR, "check", path], IMPORTS, runs=9))
     return report(
         "selene, check / imports", checking / importing, 1.1, f"{checking:.2f} s and {importing:.2f} s"
     )
+
+
+def node(folder):
+    hosts.write_adapters(folder / "sys", *[{}] * 8)
+    (folder / "site.toml").write_text('[[hosts]]\nname = "*"\nadapters = 8\n')
+    command = [*IBDOCTOR, "node", "--sysfs", folder / "sys", "--state", folder / "state"]
+    plain, configured, importing = best(
+        [*command, "--adapters", 8], [*command, "--config", folder / "site.toml"], IMPORTS, runs=25
+    )
+    for what, (seconds, *_) in (("node / imports", plain), ("the same with a config", configured)):
+        report(what, seconds / importing.seconds, 1 / 3, f"{seconds:.2f} s and {importing.seconds:.2f} s")
 
 
 def write_subnet(path, pods, half, dump):
@@ -351,13 +373,16 @@ def opensm_log(folder):
 
 def watch(folder):
     mbps = 100_000
-    for number in range(8):
-        traffic.make_port(folder / "sys", f"mlx5_{number}")
+    hosts.write_adapters(folder / "sys", *[{}] * 8)
+    address = f"127.0.0.1:{free_port()}"
     command = [*IBDOCTOR, "watch", "--sysfs", folder / "sys", "--format", "json", "--count", "10"]
+    command += ["--listen", address]
     windows, readings = [], []
     with traffic.flowing(folder / "sys", mbps), subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         for line in process.stdout:
             windows.append(json.loads(line))
+            if len(windows) % 8 == 1 and len(windows) < 9 * 8:
+                monitoring.get(f"http://{address}/metrics")
             if len(windows) in (3 * 8, 9 * 8):  # a minute apart, once it has warmed up
                 stat = Path(f"/proc/{process.pid}/stat").read_text().split()
                 cpu = (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")
@@ -366,8 +391,8 @@ def watch(folder):
     report(
         "watch, cores for 8 adapters",
         (later.cpu - early.cpu) / (later.seconds - early.seconds),
-        0.05,
-        "over a minute",
+        0.03,
+        "over a minute, with a verdict and a scrape every 10 s",
     )
     report(
         "watch, MB gained in that minute",
@@ -390,7 +415,7 @@ if __name__ == "__main__":
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as installing it does
     benchmarks = {
         function.__name__: function
-        for function in (selene, scaling, db_csv, opensm_log, watch, collection, routes, history, page)
+        for function in (selene, node, scaling, db_csv, opensm_log, watch, collection, routes, history, page)
     }
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,8 @@ from ibdoctor.domain.message import Text, msg
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.parsers.reading import Material, file_problem
 from ibdoctor.pipeline import examine, examine_material, read_settings
-from ibdoctor.sources.files import Progress, read_paths
+from ibdoctor.sources import Progress
+from ibdoctor.sources.files import read_paths
 from ibdoctor.store.anonymous import copy
 from ibdoctor.store.anonymous.key import Key
 from ibdoctor.store.anonymous.known import Known

@@ -14,12 +14,6 @@ from ibdoctor.domain.message import Language
 from ibdoctor.domain.rates import parse_rate
 from ibdoctor.errors import IbdoctorError
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-
 _LARGEST = 2**63 - 1  # as TOML has it
 
 
@@ -179,6 +173,11 @@ def parse_config(text: str, file: str, rule_ids: list[str]) -> Config:
 
 def _tables(text: str) -> Any:
     """A snippet from a report is pasted at the end, so a table may come again there, and then it prevails."""
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -26,7 +26,7 @@ from ibdoctor.parsers.name_map import parse_name_map
 from ibdoctor.parsers.plan import PlanRow, parse_csv, parse_xlsx
 from ibdoctor.parsers.reading import Material, read_material
 from ibdoctor.rules import all_rules
-from ibdoctor.sources.files import Progress
+from ibdoctor.sources import Progress
 from ibdoctor.sources.fingerprint import last_changed
 from ibdoctor.sources.output import check_writable
 from ibdoctor.sources.text import read_side_file, side_text

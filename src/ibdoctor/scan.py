@@ -20,10 +20,9 @@ from ibdoctor.parsers.formats.prometheus import QUERY
 from ibdoctor.parsers.records import Role
 from ibdoctor.pipeline import Settings, examine, load
 from ibdoctor.rules.kit.traits import Trait
-from ibdoctor.sources import hosts, ibdiagnet, routes, runner, sm_log
+from ibdoctor.sources import Progress, hosts, ibdiagnet, routes, runner, sm_log
 from ibdoctor.sources.capture import CaptureWriter
 from ibdoctor.sources.diags import SHORT_TIMEOUT, Diags, explain_failure, locked
-from ibdoctor.sources.files import Progress
 from ibdoctor.sources.prometheus import Prometheus, QueryFailed
 
 MOST_SUSPECTS = 32

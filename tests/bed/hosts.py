@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from tests.bed import free_port, need, wait_for
+from ibdoctor.domain.counters import BY_SYSFS, TRANSPORT
+from ibdoctor.watch.ports import CONGESTION, DATA, PACKETS
+from tests.bed import fabrics, free_port, need, wait_for
 
 DRIVER = "MLNX_OFED_LINUX-23.10-2.1.3.1"
 
@@ -44,6 +46,18 @@ def write_tree(folder, files):
     for path, value in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(f"{value}\n")
+
+
+def write_adapters(root, *changes, host="gpu01"):
+    """A host's whole tree, with an adapter for each set of changes."""
+    counted = [f"counters/{name}" for name in (*DATA, *PACKETS, *BY_SYSFS)]
+    counted += [f"hw_counters/{name}" for name in (*TRANSPORT, *CONGESTION)]
+    for number, own in enumerate(changes):
+        name, guid = f"mlx5_{number}", 0x0002C90300000010 + 0x10 * number
+        device = fabrics.Device("", f"{host} {name}", guid, 0, 1, fabrics.CONNECTX_6, False)
+        zeros = {f"ports/1/{path}": 0 for path in counted} | {"sys_image_guid": _groups(guid)}
+        write_tree(root / name, zeros | adapter_files(device) | own)
+    return root
 
 
 def sample(name, files, time="2026-01-15T10:00:00+00:00", device="mlx5_0", driver=DRIVER):

@@ -203,7 +203,11 @@ class Case:
     def adapters_of(self, host: Host) -> int:
         """Those with an InfiniBand link, on any of the input's fabrics."""
         cards = (node for own in self.fabrics if host.key in own.hosts for node in own.hosts[host.key].nodes)
-        return sum(any(port.is_up and not port.ethernet for port in node.ports.values()) for node in cards)
+        linked = [
+            own for own in cards if any(port.is_up and not port.ethernet for port in own.ports.values())
+        ]
+        # Virtual functions stand in for cards only in a guest, which has nothing else.
+        return sum(not own.is_virtual for own in linked) or len(linked)
 
     @cached_property
     def former_cables(self) -> list[tuple[Port, Port, Where]]:

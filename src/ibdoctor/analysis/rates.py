@@ -242,6 +242,8 @@ class Expectations:
         if not port.peer and not known:  # only its host tells of it, and it may be an older card
             groups[1] = groups[2]
         group = groups[2] if groups[2].total() > 2 else alike if known else groups[1]
+        if known and not port.peer and group.total() == 2:  # its one twin is all that there is to go by
+            return max(own.speed for own in group)
         usual, links = max(sorted(group.items()), key=lambda entry: entry[1])
         # An older card at its top speed gets no hint either; only a far slower link is then a fault.
         if not known and no_hint_given and 4 * Rate(4, rate.speed).gbps >= Rate(4, usual.speed).gbps:

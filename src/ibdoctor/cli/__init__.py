@@ -30,6 +30,7 @@ _COMMANDS = {
     "plan": ("cabling", "Size a fat tree, and write its cable plan."),
     "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),
     "anonymize": ("sharing", "Copy a capture without the site's names, to send to a vendor."),
+    "node": ("gating", "Say in one line whether this host is fit for a job."),
     "watch": ("watching", "Show this host's traffic bursts, sampled every few milliseconds."),
 }
 

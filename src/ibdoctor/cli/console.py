@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import TextIO
 
-from rich.console import Console
-from rich.text import Text
-
 from ibdoctor.domain.message import Language
 from ibdoctor.domain.names import printable
 from ibdoctor.errors import IbdoctorError
@@ -46,7 +43,11 @@ class Spinner:
     """Progress on standard error, if that is a terminal."""
 
     def __init__(self) -> None:
-        self._status = Console(stderr=True).status("") if sys.stderr.isatty() else None
+        self._status = None
+        if sys.stderr.isatty():
+            from rich.console import Console  # slow to import
+
+            self._status = Console(stderr=True).status("")
 
     def __enter__(self) -> Callable[[str], None]:
         if self._status:
@@ -59,6 +60,8 @@ class Spinner:
 
     def _update(self, message: str) -> None:
         if self._status:
+            from rich.text import Text
+
             self._status.update(Text(printable(message)))
 
     def say(self, message: str) -> None:

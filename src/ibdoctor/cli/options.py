@@ -3,11 +3,12 @@
 import inspect
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,7 +16,9 @@ from ibdoctor.cli.console import language, printing
 from ibdoctor.config import Config
 from ibdoctor.domain.message import Language
 from ibdoctor.report.language import speaking
-from ibdoctor.report.screen import Screen
+
+if TYPE_CHECKING:
+    from ibdoctor.report.screen import Screen  # rich is slow to import, and `node` does without
 
 
 def finite(value: float) -> float:
@@ -60,9 +63,15 @@ class Answering:
     node_name_map: NameMap = None
     lang: Lang = None
 
-    def print(self, config: Config, screen: Callable[[], Screen], json: Callable[[], str]) -> None:
+    @contextmanager
+    def speaking(self, config: Config) -> Iterator[bool]:
+        """Gives whether JSON is asked for."""
         is_json = self.format is Plain.JSON
         with printing(), speaking(language(self.lang or config.lang, is_screen=not is_json)):
+            yield is_json
+
+    def print(self, config: Config, screen: Callable[[], "Screen"], json: Callable[[], str]) -> None:
+        with self.speaking(config) as is_json:
             if is_json:
                 sys.stdout.write(json())
             else:

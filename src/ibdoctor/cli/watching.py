@@ -15,10 +15,10 @@ from rich.console import Console
 from rich.text import Text
 
 from ibdoctor.cli.console import Exit, printing
-from ibdoctor.cli.options import finite
+from ibdoctor.cli.gating import ThisHost
+from ibdoctor.cli.options import ConfigFile, finite
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.sources import output
-from ibdoctor.sources.sysfs import LIVE
+from ibdoctor.sources import output, this_host
 from ibdoctor.watch.lines import Points, json_line
 from ibdoctor.watch.plot import Plot
 from ibdoctor.watch.sampler import Sampler, Window
@@ -34,7 +34,7 @@ class WatchFormat(str, Enum):
 
 
 def watch(
-    sysfs: Annotated[Path, typer.Option(metavar="DIR", help="Where the devices are.")] = LIVE,
+    host: ThisHost,
     sample_ms: Annotated[
         float, typer.Option(metavar="MS", min=1, max=10_000, callback=finite, help="Time between two reads.")
     ] = 10,
@@ -60,9 +60,12 @@ def watch(
         str | None,
         typer.Option(metavar="[ADDRESS:]PORT", help="Serve Prometheus metrics; a bare port binds loopback."),
     ] = None,
+    config: ConfigFile = None,
 ) -> None:
     gc.enable()  # this command runs for days
-    sampler = Sampler(sysfs, sample_ms / 1000, window)
+    if not listen and (config or host.rate or host.adapters is not None):
+        raise IbdoctorError("--adapters, --rate and --config are for the verdict that --listen serves")
+    sampler = Sampler(host.sysfs, sample_ms / 1000, window)
     if not 1 <= window / sampler.period <= MOST_SAMPLES:
         raise IbdoctorError(f"--window must hold from 1 to {MOST_SAMPLES:,} samples of --sample-ms")
     for path in outputs or ():
@@ -81,9 +84,7 @@ def watch(
     with ExitStack() as stack:
         sinks = [_saver(path, points, sampler.period, stack) for path in outputs or ()]
         if listen:
-            from ibdoctor.watch.exporter import Exporter  # its web server is slow to import
-
-            sinks.append(Exporter(listen).update)
+            sinks.append(_exporter(listen, sampler, host, config))
         with printing(), ExitStack() as screen:
             sinks.append(_printer(format, points, window, screen))
             for windows in islice(sampler.windows(), count):
@@ -91,6 +92,19 @@ def watch(
                     sink(windows)
                 sys.stdout.flush()
     raise typer.Exit(Exit.INTERRUPTED if signal.SIGINT in signals else Exit.OK)
+
+
+def _exporter(address: str, sampler: Sampler, host: ThisHost, config: Path | None) -> Sink:
+    from ibdoctor.watch.exporter import Exporter  # its web server is slow to import
+
+    exporter, check = Exporter(address), host.check(config)
+    exporter.verdict, sampler.on_begin = check.judge(this_host.read(host.sysfs)), exporter.begin
+
+    def update(windows: list[Window]) -> None:
+        exporter.verdict = check.judge(this_host.read(host.sysfs))
+        exporter.update(windows)
+
+    return update
 
 
 def _saver(path: Path, points: Points, period: float, stack: ExitStack) -> Sink:

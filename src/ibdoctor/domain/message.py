@@ -11,7 +11,7 @@ from datetime import date, datetime
 from enum import Enum
 from typing import Any, NamedTuple, Protocol
 
-_WIDE, _WIDE_STOP = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3000-\u303f\uff00-\uffef]")
+_WIDE, _WIDE_STOP = "[\u4e00-\u9fff]", "[\u3000-\u303f\uff00-\uffef]"  # slow to compile
 
 
 class Language(str, Enum):
@@ -98,7 +98,7 @@ def _closed_up(template: str, values: dict[str, object]) -> str:
     said = [part.format_map(values) for part in parts]
     for at in range(1, len(parts), 2):
         around = said[at - 1][-1:] + said[at + 1][:1]
-        if len(_WIDE.findall(around)) == 2 or _WIDE_STOP.search(around):
+        if len(re.findall(_WIDE, around)) == 2 or re.search(_WIDE_STOP, around):
             parts[at] = ""
     return "".join(parts)
 

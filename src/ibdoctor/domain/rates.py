@@ -67,6 +67,17 @@ def parse_rate(text: str) -> Rate | None:
     return None
 
 
+def spoken_rate(text: str) -> Rate | None:
+    """Also as people say it: 'HDR', 'HDR100', '200' or '200 Gb/s'."""
+    found = re.fullmatch(r"([A-Z]DR)? ?(\d{1,4}(?:\.5)?)? ?(?:G|GB|GB/S|GB/SEC|GBPS)?", text.strip().upper())
+    if (rate := parse_rate(text) or parse_rate(f"4X {text}")) or not found or not found[2]:
+        return rate
+    rates = (Rate(lanes, speed) for lanes in (4, 2, 1) for speed in Speed)
+    return next(
+        (own for own in rates if own.nominal == float(found[2]) and found[1] in (None, own.speed.name)), None
+    )
+
+
 class State(str, Enum):
     DOWN = "Down"
     INIT = "Init"

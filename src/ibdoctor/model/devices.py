@@ -269,6 +269,7 @@ class Host:
     gpus: Mapping[str, Sequence[tuple[GpuRecord, Where]]] = field(default_factory=dict)
     users: Set[tuple[str, str | None]] = frozenset()  # pods and jobs, each with its job if it has one
     was_read: bool = False
+    is_bare: bool = False  # known to have no adapter at all
 
     def __repr__(self) -> str:
         return self.name

@@ -8,7 +8,6 @@ node001 mlx5_0;1;leaf01;1/17/1;A03
 import csv
 import io
 import re
-import zipfile
 from datetime import date
 from typing import NamedTuple
 
@@ -101,6 +100,8 @@ def _check_quotes(table: list[tuple[int, Row]], delimiter: str, file: str) -> No
 
 
 def parse_xlsx(data: bytes, file: str) -> list[PlanRow]:
+    import zipfile
+
     import openpyxl
 
     try:

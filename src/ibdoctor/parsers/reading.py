@@ -11,7 +11,7 @@ from ibdoctor.domain.message import Message, Text, msg
 from ibdoctor.domain.phrases import listing
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.split import split
-from ibdoctor.sources.files import Progress, read_paths
+from ibdoctor.sources import Progress
 
 _TOOL = (
     r"(?i)ib(?:netdiscover|linkinfo|queryerrors|stat|v_devinfo|route)|perfquery|sminfo|opensm(?!\.mcfdbs)"
@@ -38,6 +38,8 @@ def file_problem(file: str, problem: Text) -> Message:
 
 
 def read_material(paths: Sequence[Path], progress: Progress, prefix: str = "") -> Material:
+    from ibdoctor.sources.files import read_paths  # its unpackers are slow to import, and `node` needs none
+
     dumps: list[Dump] = []
     unread, problems, notes = {}, [], []
     for source in read_paths(paths, progress):

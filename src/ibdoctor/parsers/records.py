@@ -319,6 +319,10 @@ class DriverRecord(NamedTuple):
     version: str
 
 
+class NoAdapters(NamedTuple):
+    """A host's own list of them is empty."""
+
+
 class Job(NamedTuple):
     pod: str
     name: str
@@ -347,7 +351,7 @@ class Manifest(NamedTuple):
 
 # Those that only say something about other records.
 Remark = Taken | Sweep | SmList | NoAnswer | UnreadBlock | Job | Manifest
-HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord
+HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord | NoAdapters
 PortReading = CounterRecord | CounterTable | BerRecord | LaneRecord | CableRecord
 Record = (
     (Links | NodeRecord | PortReading | SensorRecord | HostRecord)

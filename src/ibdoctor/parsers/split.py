@@ -102,6 +102,14 @@ def split(
     return [_with_loose_lines(dumps[0], rest), *dumps[1:]]
 
 
+def parse_as(format: Format, texts: Iterable[str], file: str) -> Dump:
+    """For lines that ibdoctor itself has just read, which saves loading every other format."""
+    lines = Lines(iter(["".join(f"{text}\n" for text in texts)]), lambda line, current: False)
+    draft = lines.draft = Draft(format.name)
+    draft.records += list(format.parse(lines))
+    return _finish(format, draft, file, _Context())
+
+
 def _parse(format: Format | None, lines: Lines, file: str, context: _Context) -> list[Dump]:
     """`format` is None for JSON, where the content decides."""
     draft = lines.draft = Draft(format.name if format else "", lines.number, context.command, context.hosts)

@@ -101,6 +101,7 @@ def _fault(root: Port, ports: list[Port], stalls: dict[Port, _Stall]) -> Fault:
         causes=[root, *([peer.node.host] if peer and peer.node.host else [])],
         crowd=Crowd("busy", msg("ports are where congestion starts")),
         weight=stall.share + discards,
+        from_elsewhere=discards < _DISCARDS_PER_SECOND,
     )
 
 

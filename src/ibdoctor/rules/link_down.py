@@ -11,7 +11,7 @@ from ibdoctor.domain.counters import DOWNED
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.phrases import cable, clauses, listing
 from ibdoctor.domain.rates import Phys, State
-from ibdoctor.model.devices import Port, Subject, Where, host_of
+from ibdoctor.model.devices import Host, Port, Subject, Where, host_of
 from ibdoctor.model.snapshot import LinkChange
 from ibdoctor.parsers.log_records import Change
 from ibdoctor.result import Severity
@@ -33,7 +33,9 @@ _AFTER_WRONG_CABLES = 70  # a wrong cable leaves its right port empty, which is 
 def judge(case: Case) -> Verdict:
     faults = _gone_cables(case) + _short_hosts(case)
     faults += _listed_ports(case, faults)
-    has_counts = case.is_whole and any(design.adapters is not None for design in case.config.hosts)
+    has_counts = any(design.adapters is not None for design in case.config.hosts) and (
+        case.is_whole or any(map(_lists_its_adapters, case.fabric.hosts.values()))
+    )
     if (
         not faults
         and not (case.baseline and case.is_whole)
@@ -129,6 +131,10 @@ def _listed_ports(case: Case, found: list[Fault]) -> list[Fault]:
     ]
 
 
+def _lists_its_adapters(host: Host) -> bool:
+    return host.is_bare or bool(host.was_read and host.nodes)
+
+
 def _below_the_config(case: Case, found: list[Fault]) -> list[Fault]:
     named = Counter(
         host for fault in found if fault.severity != "info" for host in set(map(host_of, fault.ends))
@@ -141,7 +147,7 @@ def _below_the_config(case: Case, found: list[Fault]) -> list[Fault]:
             wanted
             and has + named[host] < wanted
             and is_first
-            and (case.is_whole or (host.was_read and host.nodes))
+            and (case.is_whole or _lists_its_adapters(host))
         ):
             faults.append(
                 Fault(

@@ -62,7 +62,9 @@ def _judge_card(link: PcieRecord, nodes: list[Node], where: Where, host: Host, c
     ]
     caps = 0 < gbps < max(rates, default=0)
     by_design = not narrow and (link.speed or 0) >= 8 and _is_socket_direct(link, nodes)
-    severity: Severity = "info" if by_design else "critical" if caps else "warning"
+    ports = [port for node in nodes for port in node.ports.values()]
+    is_unused = bool(ports) and all(port.ethernet and not port.is_up for port in ports)
+    severity: Severity = "info" if by_design or is_unused else "critical" if caps else "warning"
     slot = link.slot or ""
     card = listing(nodes) or (
         msg("GPU {gpu} in {host}", gpu=slot, host=host)
@@ -111,8 +113,8 @@ RULE = Rule(
         msg("sysfs, `lspci -vv` as root, or the mlp_node_exporter metrics."),
         msg(
             "An adapter below its speed or width, critical when that caps its link's rate. A GPU only below "
-            "its width. A Socket Direct card at 8 GT/s is `info`. Accept with `pcie_lanes` or `pcie_speed` "
-            "in `[[hosts]]`."
+            "its width. A Socket Direct card at 8 GT/s is `info`, and so is an Ethernet card with no link. "
+            "Accept with `pcie_lanes` or `pcie_speed` in `[[hosts]]`."
         ),
         msg("Check the slot and the BIOS, then reseat the card."),
         "ibdoctor scan --hosts NODESET",

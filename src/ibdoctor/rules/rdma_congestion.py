@@ -94,6 +94,7 @@ def _fault(port: Port, sign: _Sign) -> Fault | None:
         [step],
         key=Part(port, sign.counters[0]),
         causes=[port.node.host] if port.node.host and sign.blames_host else (),
+        from_elsewhere=not sign.blames_host,
         crowd=Crowd(sign.counters[0], msg("adapters are alike: each {does}", does=what)),
     )
 

@@ -24,7 +24,7 @@ def _fault(port: Port, per_hour: float) -> Fault | None:
         msg("Check whether a peer of this host's job has died: time-outs alone often mean that"),
         msg("Look for a bad link on the paths that its job uses, starting with its own"),
     ]
-    host = port.node.host
+    host, only_time_outs = port.node.host, list(grown) == ["local_ack_timeout_err"]
     return Fault(
         "warning",
         msg("{port} is losing RDMA packets", port=port),
@@ -32,7 +32,8 @@ def _fault(port: Port, per_hour: float) -> Fault | None:
         rdma.growth_words(grown, window),
         NO_GROWTH,
         [window.where],
-        steps if list(grown) == ["local_ack_timeout_err"] else steps[1:],
+        steps if only_time_outs else steps[1:],
+        from_elsewhere=only_time_outs,
         causes=[port, AnyLinkOf(host), host] if host else [port],
         crowd=Crowd("loss", msg("adapters are losing RDMA packets, which points at a link that they share")),
         weight=sum(grown.values()),

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 from ibdoctor.domain.message import Text, msg
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.sources import runner
+from ibdoctor.sources import Progress, runner
 from ibdoctor.sources.capture import CaptureWriter
-from ibdoctor.sources.files import Progress
 from ibdoctor.sources.runner import Outcome
 
 SHORT_TIMEOUT = 30  # for a query to one device

@@ -20,7 +20,7 @@ from xopen import xopen
 
 from ibdoctor.domain.message import Message, msg
 from ibdoctor.errors import IbdoctorError, shortened
-from ibdoctor.sources import paste, sysfs
+from ibdoctor.sources import Progress, paste, sysfs
 from ibdoctor.sources.output import is_own_report
 from ibdoctor.sources.text import read_text
 
@@ -39,8 +39,6 @@ _OTHER_ARCHIVES = {
     b"\x89LZO": "lzop",
     b"LZIP": "lzip",
 }
-
-Progress = Callable[[str], None]
 
 
 @dataclass

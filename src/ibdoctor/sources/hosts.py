@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ibdoctor.domain.names import printable
-from ibdoctor.sources import runner, sysfs
-from ibdoctor.sources.files import Progress
+from ibdoctor.sources import Progress, runner, sysfs
 
 FAN_OUT = 32
 CONNECT_TIMEOUT = 10

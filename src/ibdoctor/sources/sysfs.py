@@ -1,5 +1,7 @@
 """A sysfs tree, live or copied, as the `path:value` lines that `grep -r` would print."""
 
+import glob
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,14 +36,24 @@ def is_device(folder: Path) -> bool:
 
 
 def device_lines(folder: Path) -> Iterator[str]:
+    folder = folder if folder.name not in ("", "..") else folder.resolve()
+    root = folder.parent
+    names = (name for name in files_of(folder) if os.path.isfile(f"{root}/{name}"))
+    return filter(None, (read_line(root, name) for name in names))
+
+
+def files_of(folder: Path) -> Iterator[str]:
+    """Each begins with the device's name."""
     for pattern in PATTERNS:
-        for path in sorted(folder.glob(pattern)):
-            try:
-                if path.is_file():
-                    with path.open("rb") as stream:
-                        yield line(f"{folder.name}/{path.relative_to(folder)}", stream.read(256))
-            except OSError:
-                continue  # a down port's rate, or a counter that the device lacks
+        yield from (f"{folder.name}/{name}" for name in sorted(glob.glob(pattern, root_dir=folder)))
+
+
+def read_line(root: Path, name: str) -> str | None:
+    try:
+        with open(f"{root}/{name}", "rb", buffering=0) as stream:
+            return line(name, stream.read(256))
+    except OSError:
+        return None  # a down port's rate, or a counter that the device lacks
 
 
 def split_member(name: str) -> tuple[str, str] | None:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
-import charset_normalizer
-
 from ibdoctor.errors import IbdoctorError, shortened
 from ibdoctor.sources import paste
 
@@ -23,6 +21,8 @@ _NOT_ASCII = bytes(range(128, 256))
 
 
 def _decoded(head: bytes, rest: Iterator[bytes]) -> Iterator[str] | None:
+    import charset_normalizer  # slow to import
+
     # The head may end in the middle of a character, and colour codes make ASCII look like noise.
     sample = head.rstrip(_NOT_ASCII).replace(b"\x1b", b" ")
     match = charset_normalizer.from_bytes(

@@ -1,1 +1,1 @@
-"""Millisecond traffic sampling on this host. It shares nothing with the diagnosis but the hardware tables."""
+"""Millisecond traffic sampling on this host."""

@@ -1,5 +1,6 @@
-"""Serves the last window's statistics to Prometheus."""
+"""Serves this host's ports and its verdict to Prometheus."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, start_http_server
@@ -8,10 +9,24 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from ibdoctor.errors import IbdoctorError
+from ibdoctor.view.report import Report
+from ibdoctor.watch.ports import CONGESTION, DATA, ERRORS, PACKETS, WAITING
 from ibdoctor.watch.sampler import Window
 
 _BYTES_PER_MEGABIT = 125_000
+_BYTES_PER_WORD = 4
 _PORT = ["device", "port"]
+_WAYS = ("rx", "tx")
+# Each family's help, its further label, and that label's value for each counter.
+_COUNTERS: dict[str, tuple[str, list[str], dict[str, list[str]]]] = {
+    "bytes": ("Traffic.", ["direction"], {name: [way] for name, way in zip(DATA, _WAYS, strict=True)}),
+    "packets": ("Traffic.", ["direction"], {name: [way] for name, way in zip(PACKETS, _WAYS, strict=True)}),
+    "xmit_wait": ("Ticks with data to send and no credit.", [], {WAITING: []}),
+    "congestion": ("ECN marks and congestion notices.", ["counter"], {name: [name] for name in CONGESTION}),
+    "errors": ("Growth of error counters.", ["counter"], {name: [name] for name in ERRORS}),
+    "late_samples": ("Samples missed or taken late.", [], {"late": []}),
+    "gaps": ("Samples that gave no rate.", [], {"gaps": []}),
+}
 
 
 def parse_address(text: str) -> tuple[str, int]:
@@ -22,54 +37,94 @@ def parse_address(text: str) -> tuple[str, int]:
 
 
 class Exporter(Collector):
+    """What it serves is replaced whole, never changed in place: the server reads it from its own thread."""
+
     def __init__(self, address: str) -> None:
+        self._address = parse_address(address)
         self._windows: list[Window] = []
-        self._totals: dict[tuple[str, str, str, str], int] = {}
-        host, port = parse_address(address)
-        registry = CollectorRegistry()
+        self._states: list[Window] = []
+        self._totals: dict[tuple[str, str], Counter[str]] = {}
+        self._is_serving = False
+        self.verdict: Report | None = None
+
+    def begin(self, windows: list[Window]) -> None:
+        """A counter is served from zero, or increase() would miss its first error."""
+        self._states = windows
+        self._add(windows)
+        if not self._is_serving:  # only now, so that the first page has every series
+            self._serve()
+
+    def update(self, windows: list[Window]) -> None:
+        self._add(windows)
+        self._windows = windows
+
+    def _serve(self) -> None:
+        (host, port), registry = self._address, CollectorRegistry()
         registry.register(self)
         try:
             start_http_server(port, host, registry)
         except OSError as error:
             raise IbdoctorError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        self._is_serving = True
 
-    def update(self, windows: list[Window]) -> None:
-        # Replaced whole, never changed in place: the server reads them from its own thread.
-        totals = dict(self._totals)
+    def _add(self, windows: list[Window]) -> None:
+        totals = {port: own.copy() for port, own in self._totals.items()}
         for window in windows:
-            grown = [("late", "", window.late), ("gaps", "", window.gaps)]
-            for kind, counter, number in grown + [("errors", name, n) for name, n in window.errors.items()]:
-                key = kind, window.device, str(window.port), counter
-                totals[key] = totals.get(key, 0) + number
-        self._windows, self._totals = windows, totals
+            own = totals.setdefault((window.device, str(window.port)), Counter())
+            own.update(window.grown, late=window.late, gaps=window.gaps)
+        self._totals = totals
 
     def collect(self) -> Iterator[Metric]:
-        rates = GaugeMetricFamily(
-            "ibdoctor_watch_bytes_per_second",
-            "Traffic in the last window.",
-            labels=[*_PORT, "direction", "stat"],
-        )
-        links = GaugeMetricFamily("ibdoctor_watch_link_bytes_per_second", "The link's rate.", labels=_PORT)
-        ends = GaugeMetricFamily(
-            "ibdoctor_watch_window_end_timestamp_seconds", "When the last window ended.", labels=_PORT
-        )
+        yield from (*self._bursts(), *self._links(), *self._counters(), *self._fitness())
+
+    def _bursts(self) -> Iterator[Metric]:
+        rates = _gauge("watch_bytes_per_second", "Traffic in the last window.", *_PORT, "direction", "stat")
+        ends = _gauge("watch_window_end_timestamp_seconds", "When the last window ended.", *_PORT)
         for window in self._windows:
             port = [window.device, str(window.port)]
             ends.add_metric(port, window.end.timestamp())
-            if window.link_mbps:
-                links.add_metric(port, window.link_mbps * _BYTES_PER_MEGABIT)
-            for direction, stats in (("rx", window.rx), ("tx", window.tx)):
+            for direction, stats in zip(_WAYS, (window.rx, window.tx), strict=True):
                 for stat, mbps in stats._asdict().items() if stats else ():
                     rates.add_metric([*port, direction, stat], mbps * _BYTES_PER_MEGABIT)
-        counters = {
-            "late": CounterMetricFamily(
-                "ibdoctor_watch_late_samples", "Samples missed or taken late.", labels=_PORT
-            ),
-            "gaps": CounterMetricFamily("ibdoctor_watch_gaps", "Samples that gave no rate.", labels=_PORT),
-            "errors": CounterMetricFamily(
-                "ibdoctor_watch_errors", "Growth of error counters.", labels=[*_PORT, "counter"]
-            ),
-        }
-        for (kind, *labels), total in self._totals.items():
-            counters[kind].add_metric(labels, total)
-        yield from (rates, links, ends, *counters.values())
+        yield from (rates, ends)
+
+    def _links(self) -> Iterator[Metric]:
+        rates = _gauge("watch_link_bytes_per_second", "The link's rate.", *_PORT)
+        states = _gauge("watch_port_state", "1 Down, 2 Init, 3 Armed, 4 Active.", *_PORT)
+        physical = _gauge("watch_port_physical_state", "2 Polling, 3 Disabled, 5 LinkUp.", *_PORT)
+        for window in self._states:
+            rate = window.link_mbps and window.link_mbps * _BYTES_PER_MEGABIT
+            for family, value in zip((rates, states, physical), (rate, *window.states), strict=True):
+                if value:
+                    family.add_metric([window.device, str(window.port)], value)
+        yield from (rates, states, physical)
+
+    def _counters(self) -> Iterator[Metric]:
+        for kind, (help, label, names) in _COUNTERS.items():
+            family = CounterMetricFamily(f"ibdoctor_watch_{kind}", help, labels=[*_PORT, *label])
+            for port, totals in self._totals.items():
+                for name in filter(totals.__contains__, names):
+                    unit = _BYTES_PER_WORD if name in DATA else 1
+                    family.add_metric([*port, *names[name]], totals[name] * unit)
+            yield family
+
+    def _fitness(self) -> Iterator[Metric]:
+        healthy = _gauge("node_healthy", "The verdict of `ibdoctor node`; absent where it has none.")
+        findings = _gauge("node_finding", "One series for each of its faults.", "rule", "severity", "device")
+        if (report := self.verdict) and report.status != "unknown":
+            healthy.add_metric([], report.status == "ok")
+            devices = {device for device, _ in self._totals}
+            named = {
+                (own.rule, own.severity, device if device in devices else "")
+                for entry in report.to_fix
+                for own in (entry, *entry.symptoms)
+                for device in [end.name.rpartition(" ")[2] for end in own.ends] or [""]
+                if own.needs_work
+            }
+            for labels in sorted(named):
+                findings.add_metric(labels, 1)
+        yield from (healthy, findings)
+
+
+def _gauge(name: str, help: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"ibdoctor_{name}", help, labels=labels)

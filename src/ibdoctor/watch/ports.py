@@ -4,15 +4,18 @@ import os
 import re
 from pathlib import Path
 
-from ibdoctor.domain.counters import COUNTERS, TRANSPORT, WAIT
+from ibdoctor.domain.counters import BROKEN, BY_SYSFS, COUNTERS, FLOW_CONTROL, TRANSPORT, WAIT
 from ibdoctor.domain.names import natural, printable
 
 _STUCK = 2**32 - 1  # where a 32-bit counter stays once it is full
-_DATA_FILES = ("port_rcv_data", "port_xmit_data")
-_ERROR_FILES = [
-    *(f"counters/{counter.sysfs}" for name, counter in COUNTERS.items() if counter.sysfs and name != WAIT),
-    *(f"hw_counters/{name}" for name in TRANSPORT),
-]
+DATA, PACKETS = ("port_rcv_data", "port_xmit_data"), ("port_rcv_packets", "port_xmit_packets")
+WAITING = COUNTERS[WAIT].sysfs
+ERRORS = (*(name for name in BY_SYSFS if name != WAITING), *TRANSPORT)
+CONGESTION = tuple(name for name in FLOW_CONTROL if not name.endswith("_pause"))  # only ethtool has those
+_FILES = {
+    **{name: f"counters/{name}" for name in (*DATA, *PACKETS, *BY_SYSFS)},
+    **{name: f"hw_counters/{name}" for name in (*TRANSPORT, *CONGESTION)},
+}
 
 
 def port_folders(root: Path) -> list[Path]:
@@ -29,15 +32,17 @@ class PortFiles:
         # Kept open: opening a file costs four times what reading it does.
         self._files: list[int | None] = [None, None]
 
-    def words(self, direction: int) -> int | None:
+    def words(self, direction: int, before: int | None = None) -> int | None:
         """Four-byte words received (0) or sent (1) so far. None if that cannot be known."""
         file = self._files[direction]
         try:
             if file is None:
-                path = self.folder / "counters" / _DATA_FILES[direction]
+                path = self.folder / "counters" / DATA[direction]
                 file = self._files[direction] = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            value = int(os.pread(file, 32, 0))
             # A sysfs file of a removed device fails; an ordinary one that was replaced would go on unchanged.
-            value = int(os.pread(file, 32, 0)) if os.fstat(file).st_nlink else -1
+            if value == before and not os.fstat(file).st_nlink:
+                value = -1
         except (OSError, ValueError):
             value = -1
         if value < 0:
@@ -57,13 +62,18 @@ class PortFiles:
         found = re.match(r"(\d+(?:\.\d+)?) Gb/sec", self._text("rate"))
         return 1000 * float(found[1]) or None if found else None
 
-    def errors(self) -> dict[str, int]:
-        texts = {path.partition("/")[2]: self._text(path) for path in _ERROR_FILES}
-        return {name: int(text) for name, text in texts.items() if text.isdecimal()}
+    def states(self) -> tuple[int, int]:
+        """The codes of the logical and the physical state, or 0."""
+        state, physical = (self._text(name).partition(":")[0] for name in ("state", "phys_state"))
+        return int(state) if state.isdecimal() else 0, int(physical) if physical.isdecimal() else 0
+
+    def counts(self) -> dict[str, int]:
+        texts = {name: self._text(path) for name, path in _FILES.items()}
+        return {name: int(text) for name, text in texts.items() if text.isdecimal() and int(text) < BROKEN}
 
     def _text(self, path: str) -> str:
         try:
-            with (self.folder / path).open("rb") as stream:
+            with open(f"{self.folder}/{path}", "rb", buffering=0) as stream:
                 return stream.read(64).decode("ascii", "ignore").strip()
         except OSError:
             return ""

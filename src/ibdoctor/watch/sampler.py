@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from ibdoctor.domain.counters import growth_between
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.watch.ports import PortFiles, port_folders
+from ibdoctor.watch.ports import ERRORS, PortFiles, port_folders
 
 _MEGABITS_PER_WORD = 32e-6
 # A counter that is updated in steps can show a few times the link's rate for one sample. More is a bad read.
@@ -37,16 +38,21 @@ class Window:
     port: int
     start: datetime
     link_mbps: float | None
+    states: tuple[int, int]
+    grown: dict[str, int]  # every counter that can be read
     points: list[Point] = field(default_factory=list)
     seconds: float = 0
     late: int = 0  # samples that were missed, or taken more than half a period late
-    errors: dict[str, int] = field(default_factory=dict)  # those that grew
     rx: Stats | None = None
     tx: Stats | None = None
 
     @property
     def end(self) -> datetime:
         return self.start + timedelta(seconds=self.seconds)
+
+    @property
+    def errors(self) -> dict[str, int]:
+        return {name: n for name in ERRORS if (n := self.grown.get(name))}
 
     @property
     def gaps(self) -> int:
@@ -71,17 +77,18 @@ class _Track:
 
     def __init__(self, port: PortFiles, clock: Callable[[], float]) -> None:
         self.port, self._clock = port, clock
-        self._errors = port.errors()
+        self._counts = port.counts()
         self._fell_from: list[int | None] = [None, None]
         self._time, self._rx, self._tx = clock(), port.words(0), port.words(1)
 
     def begin(self, start: datetime, started: float) -> None:
-        self.window = Window(self.port.device, self.port.number, start, self.port.link_mbps())
+        port, nothing = self.port, dict.fromkeys(self._counts, 0)
+        self.window = Window(port.device, port.number, start, port.link_mbps(), port.states(), nothing)
         self._started = started
         self._ceiling = _IMPOSSIBLE * (self.window.link_mbps or math.inf)
 
     def sample(self) -> None:
-        rx, tx, now = self.port.words(0), self.port.words(1), self._clock()
+        rx, tx, now = self.port.words(0, self._rx), self.port.words(1, self._tx), self._clock()
         if (seconds := now - self._time) > 0:
             rates = self._rate(0, self._rx, rx, seconds), self._rate(1, self._tx, tx, seconds)
             self.window.points.append(Point(now - self._started, seconds, *rates))
@@ -99,11 +106,11 @@ class _Track:
         return rate if rate <= self._ceiling else None
 
     def finish(self, late: int) -> Window:
-        window, before, self._errors = self.window, self._errors, self.port.errors()
+        window, counts = self.window, self.port.counts()
         window.seconds, window.late = self._time - self._started, late
-        window.errors = {
-            name: n - before[name] for name, n in self._errors.items() if n > before.get(name, n)
-        }
+        # One that cannot be read for a while goes on from its last value.
+        window.grown = window.grown | growth_between(counts | self._counts, counts)[0]
+        self._counts |= counts
         window.rx = summarise([(point.rx, point.seconds) for point in window.points if point.rx is not None])
         window.tx = summarise([(point.tx, point.seconds) for point in window.points if point.tx is not None])
         return window
@@ -116,6 +123,7 @@ class Sampler:
     window: float
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
+    on_begin: Callable[[list[Window]], None] = lambda windows: None  # given them while they are empty
     stopping: bool = False  # set it to end after the current sample
 
     def windows(self) -> Iterator[list[Window]]:
@@ -131,6 +139,7 @@ class Sampler:
                 start, started = datetime.now().astimezone(), self.clock()
                 for track in tracks.values():
                     track.begin(start, started)
+                self.on_begin([track.window for track in tracks.values()])
                 late, last = 0, (tick // per_window + 1) * per_window
                 while tick < last and not self.stopping:
                     tick += 1

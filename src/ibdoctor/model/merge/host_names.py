@@ -20,6 +20,8 @@ _NO_HOST = (
 
 def name_the_unnamed(dumps: Sequence[Dump], known: Mapping[str, Host]) -> dict[int, Host]:
     """By the dump's `id`."""
+    if not dumps:
+        return {}  # with no need to load the formats
     words = "|".join([*(re.escape(format.name) for format in all_formats()), _NO_HOST])
     noise = re.compile(rf"(?i)(?<![^-_./])(?:{words})(?:[_ ]+-\w+)*(?![^-_./])")
     files = {(posixpath.dirname(dump.file), dump.format.name, dump.file) for dump in dumps}

@@ -25,6 +25,7 @@ from ibdoctor.parsers.records import (
     HostPortRecord,
     HostRecord,
     Job,
+    NoAdapters,
     PcieRecord,
 )
 
@@ -68,6 +69,8 @@ class HostJoin:
             for record in dump.batch(HostPortRecord):
                 self._merge_port(record, dump)
             self._merge_drivers(dump)
+            if dump.batch(NoAdapters):
+                self._host(None, dump).is_bare = True
         self._merge_cards_and_gpus()
         return list(self._problems.values())
 

@@ -60,6 +60,7 @@ class Fault(NamedTuple):
     # Whom it harms.
     reach: Sequence[Port] = ()  # where, besides its ends, traffic suffers from it
     unfit: Sequence[Host] | None = None  # the hosts that should take no jobs, if not those at its ends
+    from_elsewhere: bool = False  # other hosts' traffic can cause it on a sound one
 
     # How it folds and groups.
     causes: Sequence[Subject | AnyLinkOf] = ()  # where the fault that explains this one would be

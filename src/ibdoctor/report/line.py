@@ -1,0 +1,29 @@
+"""A host's verdict in one line, with the worst first, since callers cut it short."""
+
+from ibdoctor.domain import phrases
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.report import verdict
+from ibdoctor.report.language import say
+from ibdoctor.view.report import Report
+
+LONGEST = 200
+_FOR_THE_COUNT = 20
+
+
+def render(report: Report, remark: Text | None = None) -> str:
+    word = say(verdict.WORDS[report.status]).upper()
+    titles = [own.title for entry in report.to_fix for own in (entry, *entry.symptoms)]
+    parts = [say(own) for own in titles or report.problems]
+    if not parts:
+        adapters, waived = phrases.adapters(report.summary.adapters), verdict.tally(report)["waived"]
+        parts = [
+            say(msg("no fault found in the {adapters} of {host}", adapters=adapters, host=report.fabric))
+        ]
+        parts += [say(msg("{n:,} waived", n=waived))] if waived else []
+    parts += [say(remark)] if remark else []
+    line, room = f"{word}: {parts[0]}", LONGEST - _FOR_THE_COUNT
+    for shown, part in enumerate(parts[1:], 1):
+        if len(longer := say(phrases.clauses(line, part))) > room:
+            return say(phrases.clauses(line[:room], msg("and {n:,} more", n=len(parts) - shown))) + "\n"
+        line = longer
+    return f"{line[:LONGEST]}\n"
