@@ -55,6 +55,7 @@ def cli(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main()
         gc.enable()
+        gc.unfreeze()
         for number, handler in handlers.items():
             signal.signal(number, handler)
         return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())

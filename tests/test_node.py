@@ -108,7 +108,7 @@ def test_the_config_is_enforced_and_an_option_prevails(node):
 
 
 def test_the_findings_are_those_of_check(node, cli):
-    write_adapters(SYS, {}, DOWN, EDR, X8, {"fw_ver": "20.31.1014"}, *[{}] * 3)
+    write_adapters(SYS, {}, DOWN, X8, {"fw_ver": "20.31.1014"}, *[{}] * 3)
     ours, theirs = (
         json.loads(said)
         for said in (node("--format", "json")[1], cli("check", SYS, "--format", "json").stdout)

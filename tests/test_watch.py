@@ -8,8 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from ibdoctor.watch.sampler import Sampler
+from tests.bed import free_port, monitoring, wait_for
+from tests.bed.hosts import write_adapters
 from tests.bed.traffic import flowing, make_port
 
 WORDS_PER_MEGABIT = 10**6 // 32
@@ -147,6 +150,40 @@ def test_ctrl_c_and_a_closed_pipe_end_it_cleanly_and_save_the_run(counters, end,
     process.stdout.readline()
     end(process)
     assert (process.wait(60), process.stderr.read()) == (code, b"") and Path("w.json").read_text()
+
+
+def test_the_exporter_counts_from_zero_through_resets_and_serves_the_verdict():
+    root, address = write_adapters(Path("sys"), {"ports/1/counters/symbol_error": 500}, {}), free_port()
+    options = ["--sysfs", "sys", "--window", "0.05", "--format", "json", "--listen", str(address)]
+
+    def served(name, **labels):
+        families = text_string_to_metric_families(monitoring.get(f"http://127.0.0.1:{address}/metrics"))
+        samples = (own for family in families for own in family.samples if own.name == f"ibdoctor_{name}")
+        return [own.value for own in samples if labels.items() <= own.labels.items()]
+
+    def change(files, name, expected, **labels):
+        for path, value in files.items():  # whole, as sysfs gives them
+            Path("new").write_text(f"{value}\n")
+            Path("new").replace(root / "mlx5_0/ports/1" / path)
+        wait_for(lambda: served(name, **labels) == expected, name)
+
+    command = [sys.executable, "-m", "ibdoctor", "watch", *options, "--adapters", "2"]
+    with monitoring.running(command, f"http://127.0.0.1:{address}/metrics"):
+        for kind, size in {"errors": 12, "congestion": 4, "packets": 2, "bytes": 2, "xmit_wait": 1}.items():
+            assert served(f"watch_{kind}_total", device="mlx5_0", port="1") == [0] * size
+        assert (served("node_healthy"), served("watch_port_state"), served("node_finding")) == (
+            [1],
+            [4, 4],
+            [],
+        )
+        for reading, total in ((502, 2), (1, 3), ("N/A", 3), (2, 4)):
+            files = {"counters/symbol_error": reading}
+            change(files, "watch_errors_total", [total, 0], counter="symbol_error")
+        change({"counters/port_xmit_data": 10}, "watch_bytes_total", [40, 0], direction="tx")
+        change({"hw_counters/np_cnp_sent": 7}, "watch_congestion_total", [7, 0], counter="np_cnp_sent")
+        change({"phys_state": "2: Polling", "state": "1: DOWN"}, "watch_port_state", [1, 4])
+        change({}, "node_finding", [1], rule="link-down", severity="critical", device="mlx5_0")
+        assert (served("node_healthy"), served("watch_port_physical_state")) == ([0], [2, 5])
 
 
 def test_no_ports_is_an_error(cli):

@@ -87,6 +87,8 @@ def watch(
             sinks.append(_exporter(listen, sampler, host, config))
         with printing(), ExitStack() as screen:
             sinks.append(_printer(format, points, window, screen))
+            gc.freeze()  # what was imported stays, and need not be searched again and again
+            gc.set_threshold(100_000)  # nor a window's points, which form no cycles
             for windows in islice(sampler.windows(), count):
                 for sink in sinks:
                     sink(windows)

@@ -25,6 +25,12 @@ def port_folders(root: Path) -> list[Path]:
     return sorted(folders, key=lambda path: natural(str(path)))
 
 
+def words(reading: bytes) -> int | None:
+    """Of four bytes each. None if that cannot be known."""
+    value = int(reading) if reading.strip().isdigit() else _STUCK
+    return value if value < 2**64 - 1 and value != _STUCK else None
+
+
 class PortFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -32,22 +38,29 @@ class PortFiles:
         # Kept open: opening a file costs four times what reading it does.
         self._files: list[int | None] = [None, None]
 
-    def words(self, direction: int, before: int | None = None) -> int | None:
-        """Four-byte words received (0) or sent (1) so far. None if that cannot be known."""
-        file = self._files[direction]
+    def read(self) -> tuple[bytes, bytes]:
+        """The data counters, received and sent. After a sleep every step is slow, so it takes few."""
+        rx, tx = self._files
         try:
-            if file is None:
-                path = self.folder / "counters" / DATA[direction]
+            if rx is not None and tx is not None:
+                return os.pread(rx, 32, 0), os.pread(tx, 32, 0)
+        except OSError:
+            self.close()
+        return self._open_and_read(0), self._open_and_read(1)
+
+    def _open_and_read(self, direction: int) -> bytes:
+        try:
+            if (file := self._files[direction]) is None:
+                path = f"{self.folder}/counters/{DATA[direction]}"
                 file = self._files[direction] = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            value = int(os.pread(file, 32, 0))
-            # A sysfs file of a removed device fails; an ordinary one that was replaced would go on unchanged.
-            if value == before and not os.fstat(file).st_nlink:
-                value = -1
-        except (OSError, ValueError):
-            value = -1
-        if value < 0:
+            return os.pread(file, 32, 0)
+        except OSError:
             self._close(direction)
-        return value if 0 <= value < 2**64 - 1 and value != _STUCK else None
+            return b""
+
+    def was_removed(self) -> bool:
+        """A sysfs file of a removed device fails; an ordinary one would go on unchanged."""
+        return any(file is not None and not os.fstat(file).st_nlink for file in self._files)
 
     def close(self) -> None:
         self._close(0)

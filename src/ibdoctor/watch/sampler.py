@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ibdoctor.domain.counters import growth_between
 from ibdoctor.errors import IbdoctorError
-from ibdoctor.watch.ports import ERRORS, PortFiles, port_folders
+from ibdoctor.watch.ports import ERRORS, PortFiles, port_folders, words
 
 _MEGABITS_PER_WORD = 32e-6
 # A counter that is updated in steps can show a few times the link's rate for one sample. More is a bad read.
@@ -79,7 +79,8 @@ class _Track:
         self.port, self._clock = port, clock
         self._counts = port.counts()
         self._fell_from: list[int | None] = [None, None]
-        self._time, self._rx, self._tx = clock(), port.words(0), port.words(1)
+        self._time, (self._rx, self._tx) = clock(), map(words, port.read())
+        self._readings: list[tuple[tuple[bytes, bytes], float]] = []
 
     def begin(self, start: datetime, started: float) -> None:
         port, nothing = self.port, dict.fromkeys(self._counts, 0)
@@ -88,11 +89,20 @@ class _Track:
         self._ceiling = _IMPOSSIBLE * (self.window.link_mbps or math.inf)
 
     def sample(self) -> None:
-        rx, tx, now = self.port.words(0, self._rx), self.port.words(1, self._tx), self._clock()
-        if (seconds := now - self._time) > 0:
-            rates = self._rate(0, self._rx, rx, seconds), self._rate(1, self._tx, tx, seconds)
-            self.window.points.append(Point(now - self._started, seconds, *rates))
-            self._time, self._rx, self._tx = now, rx, tx
+        self._readings.append((self.port.read(), self._clock()))
+
+    def _add_points(self) -> None:
+        readings, self._readings = self._readings, []
+        if readings and self.port.was_removed():
+            self.port.close()
+            last = readings[-1][0]
+            readings = [(own if own != last else (b"", b""), now) for own, now in readings]
+        for (received, sent), now in readings:
+            if (seconds := now - self._time) > 0:
+                rx, tx = words(received), words(sent)
+                rates = self._rate(0, self._rx, rx, seconds), self._rate(1, self._tx, tx, seconds)
+                self.window.points.append(Point(now - self._started, seconds, *rates))
+                self._time, self._rx, self._tx = now, rx, tx
 
     def _rate(self, direction: int, before: int | None, now: int | None, seconds: float) -> float | None:
         if before is None or now is None:  # unreadable or full
@@ -106,6 +116,7 @@ class _Track:
         return rate if rate <= self._ceiling else None
 
     def finish(self, late: int) -> Window:
+        self._add_points()
         window, counts = self.window, self.port.counts()
         window.seconds, window.late = self._time - self._started, late
         # One that cannot be read for a while goes on from its last value.
