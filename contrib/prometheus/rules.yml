@@ -83,7 +83,7 @@ groups:
         expr: |
           max by (cluster, node) (
             label_replace((sum by (cluster, node) (ibdoctor:gpu_fault:level > bool 0)), "side", "0", "", ``)
-            or label_replace((clamp_min(ibdoctor:node_gpus:capacity - ibdoctor:node_gpus:allocatable, 0)), "side", "1", "", ``)
+            or label_replace((ibdoctor:node_gpus:capacity - ibdoctor:node_gpus:allocatable > 0), "side", "1", "", ``)
           ) and ibdoctor:node_gpus:total
       - record: ibdoctor:node_gpus:free
         expr: |

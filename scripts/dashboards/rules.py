@@ -172,7 +172,7 @@ def _capacity():
         "node_gpus:used", f"sum by ({NODE}) (max by ({CARD}) (ibdoctor:gpu_utilisation:percent) > bool 0)"
     )
     reported = f"sum by ({NODE}) (ibdoctor:gpu_fault:level > bool 0)"
-    withheld = f"clamp_min({capacity} - {allocatable}, 0)"
+    withheld = f"{capacity} - {allocatable} > 0"  # that it withholds none does not show them healthy
     yield rule("node_gpus:faulty", f"{_highest(NODE, reported, withheld)} and {total}")
     ready = 'kube_node_status_condition{condition="Ready", status="true"}'
     closed = of_kubernetes(f"(kube_node_spec_unschedulable == 1 or {ready} == 0)")

@@ -69,6 +69,7 @@ class Finding:
     open_seconds: int | None = None  # since it last came
     notes: tuple[str, ...] = ()
     cable_ids: tuple[str, ...] = ()  # from the plan
+    gpus: int | None = None  # that it affects; None where the input does not tell of them
 
 
 @dataclass(frozen=True, slots=True)

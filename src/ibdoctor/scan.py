@@ -16,7 +16,7 @@ from ibdoctor.errors import IbdoctorError
 from ibdoctor.local_port import NoFabric, choose_port, infiniband_ports
 from ibdoctor.model.devices import Port
 from ibdoctor.model.snapshot import Snapshot
-from ibdoctor.parsers.formats.prometheus import QUERY
+from ibdoctor.parsers.formats.prometheus import QUERY, SCHEDULE_QUERY
 from ibdoctor.parsers.records import Role
 from ibdoctor.pipeline import Settings, examine, load
 from ibdoctor.rules.kit.traits import Trait
@@ -168,15 +168,17 @@ class Scan:
         if samples:
             capture.write(f"hosts-{number}.txt", (sample.text() for sample in samples))
         self._query_metrics(str(number), 0)
+        if number == 1:
+            self._query_metrics("schedule", 0, SCHEDULE_QUERY)
         capture.save_manifest()
 
-    def _query_metrics(self, name: str, seconds_ago: float) -> None:
+    def _query_metrics(self, name: str, seconds_ago: float, query: str = QUERY) -> None:
         if not (server := self._prometheus):
             return
         self._progress("Asking Prometheus")
         try:
-            lines = server.query(QUERY, round(time.time() - seconds_ago, 3))
-            if not lines and not seconds_ago:
+            lines = server.query(query, round(time.time() - seconds_ago, 3))
+            if not lines and not seconds_ago and query == QUERY:
                 raise QueryFailed("its answer is empty: it has no InfiniBand, RDMA or GPU metrics")
         except QueryFailed as error:
             self._capture.problems.append(

@@ -67,14 +67,17 @@ def scan(folder):
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     families = text_string_to_metric_families((folder / "scan.prom").read_text())
     samples = [sample for family in families for sample in family.samples]
-    return [
-        *(
-            series(s.name, s.value, **s.labels, instance="head:9100")
-            for s in samples
-            if "unfit" not in s.name
-        ),
-        series("ibdoctor_unfit_host", 1, host="node002", instance="head:9100"),
-    ]
+    return [series(own.name, own.value, **own.labels, instance="head:9100") for own in samples]
+
+
+def page(everything):
+    """As an exporter would serve them now."""
+    lines = []
+    for labels, value in everything:
+        if (now := value(60 * MINUTES) if callable(value) else value) is not None:
+            pairs = ",".join(f'{label}="{text}"' for label, text in labels.items() if label != "__name__")
+            lines.append(f"{labels['__name__']}{{{pairs}}} {now}\n")
+    return "".join(lines)
 
 
 def kube_node(node, capacity=4, allocatable=4, cordoned=0, ready=1, old=False):

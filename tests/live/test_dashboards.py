@@ -361,16 +361,16 @@ PARTIAL = {
         (2, None, 1, None, None),
     ),
     "xids": ([*card(1, 0, {"XID_ERRORS": 0})], (1, None, None, 0, None), (1, 0, None, None, None)),
-    "no-pods": ([*kube_node("a")], (4, None, None, 0, None), (1, 0, None, None, None)),
+    "no-pods": ([*kube_node("a")], (4, None, None, None, None), (1, None, None, None, None)),
     "finished": (
         [*kube_node("a"), *kube_pod("x/y", "a", [4], "Failed")],
-        (4, 0, None, 0, None),
-        (1, 0, None, 1, 0),
+        (4, 0, None, None, None),
+        (1, None, None, 1, 0),
     ),
     "renamed": (
         [*renamed([*kube_node("a"), *kube_pod("x/y", "a", [1, 1]), *kube_pod("x/z", "a", [2], "Failed")])],
-        (4, 2, None, 0, None),
-        (1, 0, None, 0, 1),
+        (4, 2, None, None, None),
+        (1, None, None, 0, 1),
     ),
     "overcommitted": (
         [*kube_node("a", allocatable=3), *kube_pod("x/y", "a", [4])],
@@ -397,12 +397,17 @@ PARTIAL = {
 }
 
 
-def test_a_figure_with_no_data_is_absent_and_a_known_zero_is_zero(tmp_path):
+def test_a_figure_with_no_data_is_absent_and_a_known_zero_is_zero(cli, tmp_path):
     parts = [one for name, (own, *_) in PARTIAL.items() for one in in_cluster(name, own)]
     with cluster.loaded(tmp_path, parts, minutes=1) as loaded:
         for name, (_, *answers) in PARTIAL.items():
             figures = Viewer(*loaded).figures(cluster=name)
             assert [tuple(kind.values()) for kind in figures.values()] == answers, name
+            run = cli("gpus", "--prometheus", loaded[0], "--cluster", name, "--format", "json")
+            if name == "nothing":
+                assert (run.returncode, "its answer is empty" in run.stderr) == (2, True)
+            else:
+                assert {kind: json.loads(run.stdout)[kind] for kind in FIGURES} == figures, name
 
 
 SIGNS = [

@@ -158,6 +158,8 @@ PAIRS = {
     "path-records": on_tree(sample("path-records"), None),
     "perftest": on_tree(*(routing.perftest(TREE, "node001", "node006", gbps) for gbps in (195, 19))),
     "nccl-tests": on_tree(*(routing.nccl(["node001", "node006"], busbw) for busbw in (23, 2))),
+    "sinfo": Pair(sample("sinfo")),
+    "scontrol": Pair(sample("scontrol")),
     "manifest": Pair(sample("manifest")),
 }
 

@@ -7,38 +7,59 @@ import io
 import os
 import sys
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ibdoctor.cli.console import Exit, say
 from ibdoctor.cli.options import spread
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.version import __version__
 
-# Each command's module, and what it does.
-_COMMANDS = {
-    "scan": ("scanning", "Collect on the live fabric, then report. Read-only by default."),
-    "check": ("checking", "Report on saved dumps or a capture."),
-    "demo": ("checking", "Report on a simulated fabric with faults. Needs no tools."),
-    "show": ("lookup", "Say what a device is plugged into, and whether it is all right."),
-    "triage": ("traffic", "Say whether the fabric is why one job is slow."),
-    "path": ("traffic", "Show the hops between two hosts, both ways."),
-    "history": ("remembering", "List the worst offenders, or tell one device's or cable's story."),
-    "note": ("remembering", "Record what was done about a finding."),
-    "explain": ("lookup", "List the rules, or explain one."),
-    "plan": ("cabling", "Size a fat tree, and write its cable plan."),
-    "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),
-    "anonymize": ("sharing", "Copy a capture without the site's names, to send to a vendor."),
-    "node": ("gating", "Say in one line whether this host is fit for a job."),
-    "watch": ("watching", "Show this host's traffic bursts, sampled every few milliseconds."),
+# By job: each command's module, and what it does.
+_JOBS = {
+    "Find what is wrong with the fabric": {
+        "scan": ("scanning", "Collect on the live fabric, then report. Read-only by default."),
+        "check": ("checking", "Report on saved dumps or a capture."),
+        "demo": ("checking", "Report on a simulated fabric with faults. Needs no tools."),
+    },
+    "Ask about one thing": {
+        "triage": ("traffic", "Say whether the fabric is why one job is slow."),
+        "show": ("lookup", "Say what a device is plugged into, and whether it is all right."),
+        "path": ("traffic", "Show the hops between two hosts, both ways."),
+        "explain": ("lookup", "List the rules, or explain one."),
+    },
+    "Follow faults and repairs over time": {
+        "history": ("remembering", "List the worst offenders, or tell one device's or cable's story."),
+        "note": ("remembering", "Record what was done about a finding."),
+    },
+    "Keep jobs off bad hosts": {
+        "node": ("gating", "Say in one line whether this host is fit for a job."),
+        "watch": ("watching", "Show this host's traffic bursts, or serve them to Prometheus."),
+        "gpus": ("costing", "Count the GPUs, and those that the faults cost."),
+    },
+    "Plan and share": {
+        "plan": ("cabling", "Size a fat tree, and write its cable plan."),
+        "export": ("cabling", "Write the fabric as found, or its bad hosts, for other tools."),
+        "anonymize": ("sharing", "Copy a capture without the site's names, to send to a vendor."),
+    },
 }
+_COMMANDS = {name: own for commands in _JOBS.values() for name, own in commands.items()}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, context: Any, formatter: Any) -> None:
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(9), help) for name, (_, help) in commands.items()])
 
 
 def _app(first_word: str) -> typer.Typer:
     """With only the command that was asked for, if one was, so that no other's code is imported."""
     app = typer.Typer(
         name="ibdoctor",
+        cls=_ByJob,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

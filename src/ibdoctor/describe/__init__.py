@@ -7,6 +7,7 @@ from ibdoctor.describe import summary
 from ibdoctor.describe.entries import Entries
 from ibdoctor.describe.past import remembered
 from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.diagnose.focus import unfit_hosts
 from ibdoctor.domain.clock import epoch
 from ibdoctor.rules import all_rules
 from ibdoctor.view.report import Entry, Report, SignOff, status_of
@@ -39,6 +40,7 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False) -> Report:
         any(fabric.has_infiniband for fabric in fabrics),
         {id: rule.about.summary for id, rule in all_rules().items()},
         atlas,
+        sorted({host.key for host in unfit_hosts(diagnosis, only_critical=True) if host.named}),
     )
 
 

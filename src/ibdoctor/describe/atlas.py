@@ -22,7 +22,12 @@ def make_atlas(cases: Sequence[Case]) -> tuple[Atlas, dict[Node, int]]:
         {(places[a], places[b]): n for t in trees for a in t.switches for b, n in t.near[a].items() if a < b},
         [own for case in cases for own in directory(case)],
         inventory(fabrics),
-        [host_facts(host) for fabric in fabrics for host in fabric.hosts.values() if host.was_read],
+        [
+            host_facts(host, fabric.schedule)
+            for fabric in fabrics
+            for host in fabric.hosts.values()
+            if host.was_read
+        ],
         max((fabric.timeline.now for fabric in fabrics if fabric.timeline), default=None),
     )
     return atlas, places

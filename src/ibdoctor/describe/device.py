@@ -16,6 +16,7 @@ from ibdoctor.domain.names import guid_text, natural, printable
 from ibdoctor.domain.phrases import cable_facts, listing, tier_name, within
 from ibdoctor.errors import IbdoctorError
 from ibdoctor.model.devices import Host, Node, Port, Subject
+from ibdoctor.model.schedule import Schedule
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.view.device import Dossier, PortFacts, Section
 
@@ -41,7 +42,7 @@ def make_dossier(name: str, port_name: str | None, diagnosis: Diagnosis) -> Doss
     is_gone = bool(found) and not any(case.fabric.is_present(node) for node, case in found.items())
     return Dossier(
         msg("{device} port {number}", device=name, number=port_name) if port_name else name,
-        [_host(host) for host in hosts[:MOST_DEVICES]],
+        [_host(host, diagnosis.cases[0].fabric.schedule) for host in hosts[:MOST_DEVICES]],
         [
             _node(node, ports[node], found[node], bool(port_name) or not node.is_switch)
             for node in nodes[:MOST_DEVICES]
@@ -76,7 +77,7 @@ def _ports(node: Node, name: str | None) -> list[Port]:
     return [port for port in ports if not port.internal and name in (None, str(port.number), port.label)]
 
 
-def _host(host: Host) -> Section:
+def _host(host: Host, schedule: Schedule) -> Section:
     facts: list[Text] = [msg("driver {version}", version=host.driver[0])] if host.driver else []
     for link, node, _ in host.pcie:
         facts.append(
@@ -84,7 +85,7 @@ def _host(host: Host) -> Section:
         )
     return Section(
         msg("Host {name}", name=host),
-        [*dict.fromkeys([*facts, *gpu_models(host), *user_names([host])])],
+        [*dict.fromkeys([*facts, *gpu_models(host), *user_names([host], schedule)])],
         {"name": printable(host.name), "driver": host.driver and printable(host.driver[0])},
     )
 

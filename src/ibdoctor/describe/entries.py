@@ -28,7 +28,7 @@ class Entries:
         self._waived, self._places = diagnosis.waived, places
         self._undrained: dict[Host | Node, None] = {}
         self._since, self._longest = diagnosis.since, diagnosis.history or diagnosis.baseline
-        self._named = diagnosis.waivers
+        self._named, self._costs = diagnosis.waivers, diagnosis.costs
 
     def entry(self, candidate: Candidate, is_symptom: bool = False) -> Entry:
         fault, site, waiver = candidate.fault, self._sites[candidate.case], self._waived.get(candidate)
@@ -54,7 +54,10 @@ class Entries:
             symptoms=tuple(self.entry(symptom, is_symptom=True) for symptom in candidate.symptoms),
             accept=fault.accept and "\n".join(map(printable, fault.accept.split("\n"))),
             modules=tuple(modules(fault.ports if fault.on_cable else ())),
-            affected=user_names(impact.hosts or filter(None, map(host_of, fault.ends[:2]))),
+            affected=user_names(
+                impact.hosts or filter(None, map(host_of, fault.ends[:2])), candidate.case.fabric.schedule
+            ),
+            gpus=self._costs.of(candidate),
             drain=drain_command(candidate, impact.hosts),
             change=self._change(candidate),
             past=self._longest and lifetime(candidate, self._longest.memory, is_order),

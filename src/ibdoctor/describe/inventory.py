@@ -7,6 +7,7 @@ from ibdoctor.domain.message import Message, Text, joined, msg
 from ibdoctor.domain.names import guid_text, natural
 from ibdoctor.domain.phrases import cable, listing
 from ibdoctor.model.devices import Host, Node
+from ibdoctor.model.schedule import Schedule
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.records import PcieRecord
 from ibdoctor.view.atlas import HostFacts, Table
@@ -73,7 +74,7 @@ def pcie_text(link: PcieRecord) -> Message:
     return msg("{part} of {whole}", part=shown, whole=best) if best and best != now else shown
 
 
-def host_facts(host: Host) -> HostFacts:
+def host_facts(host: Host, schedule: Schedule) -> HostFacts:
     pcie = {node: pcie_text(link) for link, node, _ in host.pcie if node}
     adapters = []
     for node in sorted(host.nodes, key=lambda node: natural(node.device or node.name)):
@@ -89,7 +90,12 @@ def host_facts(host: Host) -> HostFacts:
                 msg("{name}: {facts}", name=node.device or node.name, facts=joined(filter(None, facts)))
             )
     return HostFacts(
-        host.key, host.name, user_names([host]), adapters, host.driver and host.driver[0], gpu_models(host)
+        host.key,
+        host.name,
+        user_names([host], schedule),
+        adapters,
+        host.driver and host.driver[0],
+        gpu_models(host),
     )
 
 
@@ -98,6 +104,10 @@ def gpu_models(host: Host) -> list[str]:
     return [f"{number} x {model}" for model, number in models.items()]
 
 
-def user_names(hosts: Iterable[Host]) -> tuple[Text, ...]:
-    users = sorted({(user, job or "") for host in hosts for user, job in host.users})
+def user_names(hosts: Iterable[Host], schedule: Schedule) -> tuple[Text, ...]:
+    jobs: dict[str, str | None] = {}
+    for host in hosts:
+        stated = schedule.hosts[host.key].users if host.key in schedule.hosts else ()
+        jobs |= {user: jobs.get(user) for user in stated} | dict(host.users)
+    users = sorted((user, job or "") for user, job in jobs.items() if user not in schedule.ended)
     return tuple(msg("{pod} (job {job})", pod=user, job=job) if job else user for user, job in users)

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 from ibdoctor.analysis.bandwidth import pod_load
 from ibdoctor.analysis.case import Case
+from ibdoctor.analysis.gpus import utilisation
 from ibdoctor.diagnose.diagnosis import Diagnosis
+from ibdoctor.diagnose.focus import sick_gpus
 from ibdoctor.domain.message import Message, Text, msg, plural
 from ibdoctor.domain.names import guid_text
 from ibdoctor.domain.phrases import listing
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.records import Role
 from ibdoctor.result import Gpus, Manager, Source, Summary, Tier
-from ibdoctor.rules.kit.traits import Trait
 from ibdoctor.view.report import Bandwidth
 
 
@@ -122,14 +123,6 @@ def _gpus(diagnosis: Diagnosis) -> Gpus | None:
         for host in case.fabric.hosts.values()
         for samples in host.gpus.values()
     ]
-    use = [[record.value for record, _ in samples if record.metric == "GPU_UTIL"] for samples in gpus]
-    sick = [
-        own.fault.ends[0]
-        for own in diagnosis.everything()
-        if own.has(Trait.SICK_GPU) and own.is_alarm and not own.is_group
-    ]
-    return (
-        Gpus(len(gpus), sum(bool(own and own[-1]) for own in use), len(sick), len(set(sick)))
-        if gpus
-        else None
-    )
+    sick = [host for host, _ in sick_gpus(diagnosis)]
+    in_use = sum(bool(utilisation(samples)) for samples in gpus)
+    return Gpus(len(gpus), in_use, len(sick), len(set(sick))) if gpus else None

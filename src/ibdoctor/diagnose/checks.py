@@ -8,6 +8,8 @@ from ibdoctor.domain.phrases import clauses
 from ibdoctor.rules.kit.rule import Bearing, Judged, Question, Rule, Skipped, Verdict
 from ibdoctor.view.report import Acceptance, Answer, Outcome
 
+NOTHING_TO_JUDGE = msg("no rule found evidence to judge in this input")
+
 
 def outcome(rule: Rule, verdicts: Sequence[Verdict], failed: bool) -> Outcome:
     """Over all the fabrics."""
@@ -32,7 +34,7 @@ def skips_that_matter(
 ) -> list[Text]:
     skipped = [check for check in checks if check.status == "skipped"]
     if len(skipped) == len(checks):
-        return [*remarks, msg("no rule found evidence to judge in this input")]
+        return [*remarks, NOTHING_TO_JUDGE]
     return [
         msg("the config requires {rule}, which was skipped: {why}", rule=check.rule, why=check.reason or "")
         for check in skipped

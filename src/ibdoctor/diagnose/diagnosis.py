@@ -12,6 +12,7 @@ from ibdoctor.config import Waiver
 from ibdoctor.diagnose import baseline, checks
 from ibdoctor.diagnose.advice import move_on
 from ibdoctor.diagnose.candidate import Candidate
+from ibdoctor.diagnose.cost import Costs
 from ibdoctor.diagnose.events import merge_events
 from ibdoctor.diagnose.fixed import Settled, settle
 from ibdoctor.diagnose.fold import find_parents, fold
@@ -46,6 +47,7 @@ class Diagnosis(NamedTuple):
     baseline: Comparison | None
     history: Comparison | None
     waivers: Mapping[Candidate, Waiver]  # also those that a fault has outgrown, and its symptoms'
+    costs: Costs
 
     @property
     def since(self) -> Comparison | None:
@@ -74,7 +76,8 @@ def diagnose(
     waivers = Waivers(config.waivers, today, [*filter(None, memories)])
     standing, waived = _set_aside_waived(candidates, waivers)
     failed = {own.rule.id for own in _with_symptoms(standing) if own.is_alarm}
-    findings = _in_order(standing) + _in_order(waived)
+    costs = Costs(cases)
+    findings = _in_order(standing, costs) + _in_order(waived, costs)
     outcomes = [
         (rule, checks.outcome(rule, [verdicts[rule.id, case] for case in cases], rule.id in failed))
         for rule in all_rules().values()
@@ -113,6 +116,7 @@ def diagnose(
         against_baseline,
         against_history,
         waivers.named,
+        costs,
     )
 
 
@@ -165,12 +169,13 @@ def _with_symptoms(findings: Iterable[Candidate]) -> list[Candidate]:
     return [own for finding in findings for own in (finding, *finding.symptoms)]
 
 
-def _in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
+def _in_order(candidates: Iterable[Candidate], costs: Costs) -> list[Candidate]:
     place = {id: number for number, id in enumerate(all_rules())}
 
     def order(own: Candidate) -> tuple[object, ...]:
         names = natural(render(own.fault.title))  # in English, so the order is the same in every language
-        return RANK[own.severity], own.rule.urgency, place[own.rule.id], -own.fault.weight, names, own.id
+        gravity = RANK[own.severity], -(costs.of(own) or 0), own.rule.urgency
+        return *gravity, place[own.rule.id], -own.fault.weight, names, own.id
 
     ordered = sorted(candidates, key=order)
     for own in ordered:

@@ -104,13 +104,19 @@ def _follows(own: Candidate, members: Sequence[Candidate]) -> bool:
     )
 
 
-def unfit_hosts(diagnosis: Diagnosis) -> dict[Host, Candidate]:
+def unfit_hosts(diagnosis: Diagnosis, only_critical: bool = False) -> dict[Host, Candidate]:
     """Each with its worst finding."""
     found: dict[Host, Candidate] = {}
     for finding, own in _harmful(diagnosis):
-        for host in own.named_hosts:
+        for host in own.named_hosts if own.fault.severity == "critical" or not only_critical else ():
             found.setdefault(host, finding)
     return found
+
+
+def sick_gpus(diagnosis: Diagnosis) -> list[tuple[Host, Candidate]]:
+    """Each one's host and finding. A waiver does not mend a GPU."""
+    sick = (own for own in diagnosis.everything() if own.has(Trait.SICK_GPU) and not own.is_group)
+    return [(own.named_hosts[0], own) for own in sick if own.is_alarm]
 
 
 def unfit_without_a_name(diagnosis: Diagnosis) -> list[Node]:

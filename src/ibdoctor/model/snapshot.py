@@ -16,6 +16,7 @@ from ibdoctor.domain.message import Text
 from ibdoctor.domain.names import Guid
 from ibdoctor.model.devices import Host, Link, Node, Port, Where
 from ibdoctor.model.routing import Routing
+from ibdoctor.model.schedule import Schedule
 from ibdoctor.parsers.log_records import Cause, Change, LogErrorRecord
 from ibdoctor.parsers.records import CounterTable, Event, Role, Sweep
 from ibdoctor.result import Source
@@ -149,6 +150,7 @@ class Snapshot:
     # Lifetime counts that blame no link stay in their table, and are not copied to each port.
     background: CounterTable | None = None
     routing: Routing = field(default=Routing())
+    schedule: Schedule = field(default=Schedule())  # the same for all the input's fabrics
     unreachable: Mapping[str, tuple[str, Where]] = field(default_factory=dict)
     guid_clashes: tuple[GuidClash, ...] = ()
     # Why some evidence is absent, by kind, where `scan` knows better than "run this command".

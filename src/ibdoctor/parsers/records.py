@@ -14,6 +14,7 @@ from ibdoctor.domain.rates import Phys, Rate, Speed, State
 from ibdoctor.domain.routing import Limits
 from ibdoctor.parsers.log_records import SmLog
 from ibdoctor.parsers.route_records import RouteRecord, UnreadBlock
+from ibdoctor.parsers.schedule_records import Fitness, ScheduleRecord
 
 if TYPE_CHECKING:
     import pandas
@@ -350,11 +351,11 @@ class Manifest(NamedTuple):
 
 
 # Those that only say something about other records.
-Remark = Taken | Sweep | SmList | NoAnswer | UnreadBlock | Job | Manifest
+Remark = Taken | Sweep | SmList | NoAnswer | UnreadBlock | Job | Manifest | Fitness
 HostRecord = HostPortRecord | PcieRecord | GpuRecord | DriverRecord | NoAdapters
 PortReading = CounterRecord | CounterTable | BerRecord | LaneRecord | CableRecord
 Record = (
     (Links | NodeRecord | PortReading | SensorRecord | HostRecord)
     | (SmRecord | SmSilent | SmLog | Events | Unreachable)
-    | (RouteRecord | Remark)
+    | (RouteRecord | ScheduleRecord | Remark)
 )

@@ -55,7 +55,7 @@ def _finding(entry: Entry, number: int) -> list[str]:
         verdict.EXPECTED: entry.expected,
         **verdict.past_of(entry),
         verdict.EXPLAINS: listing((symptom.title for symptom in entry.symptoms), 5),
-        verdict.AFFECTS: listing(entry.affected),
+        verdict.AFFECTS: verdict.affects(entry),
         msg("Drain"): verdict.no_drain(entry),
         verdict.EVIDENCE: verdict.evidence_text(entry),
     }

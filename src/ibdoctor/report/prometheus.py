@@ -42,6 +42,8 @@ def render(report: Report) -> str:
         "id rule severity a_name a_port a_guid b_name b_port b_guid",
         (((f.id, f.rule, f.severity, *_end(a), *_end(b)), 1) for f in faults for a, b in f.cables),
     )
+    unfit = (((host,), 1) for host in report.unfit)
+    gauge("unfit_host", "One series for each host with a critical fabric or host fault.", "host", unfit)
     skipped = (((check.rule,), check.status == "skipped") for check in report.checks)
     gauge("rule_skipped", "1 if the rule had no evidence to judge.", "rule", skipped)
     gauge("scan_complete", "0 if input was damaged or a needed tool failed.", "", [((), not report.problems)])

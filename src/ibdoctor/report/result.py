@@ -60,6 +60,7 @@ def _finding(entry: Entry) -> Finding:
         open_seconds=round(past.seconds_open) if past and past.seconds_open is not None else None,
         notes=tuple(map(say, past.notes if past else ())),
         cable_ids=entry.cable_ids,
+        gpus=entry.gpus,
     )
 
 

@@ -22,7 +22,7 @@ _COLUMNS = [
     *("id", "severity", "rule", "title"),
     *(f"{side}_{field}" for side in "ab" for field in _END),
     *("other_ends", "observed", "expected", "actions", "symptoms", "evidence", "drain", "change", "waived"),
-    *("first_seen", "returns", "cable_ids"),
+    *("first_seen", "returns", "cable_ids", "gpus"),
 ]
 
 
@@ -82,4 +82,5 @@ def _row(entry: Entry, change: str | None) -> list[object]:
             else (None, None)
         ),
         " | ".join(entry.cable_ids),
+        entry.gpus,
     ]

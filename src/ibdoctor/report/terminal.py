@@ -89,7 +89,7 @@ def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) ->
             )
         )
     field(verdict.EXPLAINS, *symptoms)
-    field(verdict.AFFECTS, listing(entry.affected))
+    field(verdict.AFFECTS, verdict.affects(entry))
     field(msg("Next"), *entry.actions[: None if everything else 1], then=msg("Then"))
     if entry.drain:
         screen.command(entry.drain, "    " + padded(msg("Drain"), 10))
@@ -100,11 +100,25 @@ def _add_finding(screen: Screen, entry: Entry, number: int, everything: bool) ->
     field(verdict.EVIDENCE, verdict.evidence_text(entry, 20 if everything else 2))
 
 
-def add_findings(screen: Screen, findings: Sequence[Entry]) -> None:
+def _add_briefly(screen: Screen, entry: Entry, number: int) -> None:
+    _add_title(screen, entry, number)
+    fields = [
+        *((verdict.EXPLAINS, own.title) for own in entry.symptoms[:1]),
+        *([(verdict.AFFECTS, verdict.affects(entry))] if entry.gpus else []),
+        (msg("Next"), entry.actions[0]),
+    ]
+    for name, text in fields:
+        screen.add(text, f"    {padded(name, 10)}")
+
+
+def add_findings(screen: Screen, findings: Sequence[Entry], briefly: bool = False) -> None:
     """For an answer about one thing, which has few."""
     faults = [entry for entry in findings if entry.needs_work]
     for number, entry in enumerate(faults[:MOST_FINDINGS], 1):
-        _add_finding(screen, entry, number, everything=len(faults) < 4)
+        if briefly:
+            _add_briefly(screen, entry, number)
+        else:
+            _add_finding(screen, entry, number, everything=len(faults) < 4)
     others = [*faults[MOST_FINDINGS:], *(own for own in findings if not own.needs_work)]
     screen.bullets(
         msg("Also"),
@@ -122,12 +136,7 @@ def _triage_screen(report: Report, triage: Triage, everything: bool) -> Screen:
         if everything:
             _add_finding(screen, entry, number, everything)
         else:
-            _add_title(screen, entry, number)
-            for name, text in (
-                *((verdict.EXPLAINS, own.title) for own in entry.symptoms[:1]),
-                (msg("Next"), entry.actions[0]),
-            ):
-                screen.add(text, f"    {padded(name, 10)}")
+            _add_briefly(screen, entry, number)
     if rest := len(report.to_fix) - len(report.to_fix[:most]):
         screen.heading(msg("and {n:,} more: see them with --all, or -o report.html", n=rest))
     screen.bullets(verdict.BLOCKING, triage.blocking, most and MOST_SYMPTOMS)

@@ -137,6 +137,11 @@ def shape(report: Report) -> list[Message]:
     return lines
 
 
+def affects(entry: Entry, most: int = 4) -> Text:
+    parts = [*([gpu_count(entry.gpus)] if entry.gpus else []), listing(entry.affected, most)]
+    return clauses(*parts) if any(parts) else ""
+
+
 def gpu_count(n: int) -> Message:
     return plural("{n:,} GPU", "{n:,} GPUs", n)
 

@@ -64,6 +64,7 @@ class Entry(NamedTuple):
     accept: str | None = None
     modules: tuple[Module, ...] = ()
     affected: tuple[Text, ...] = ()
+    gpus: int | None = None  # that it affects
     drain: str | None = None
     change: Change | None = None
     past: Lifetime | None = None
@@ -148,6 +149,7 @@ class Report(NamedTuple):
     has_infiniband: bool  # else it is about hosts alone
     rules: Mapping[str, Text]  # each in words
     atlas: Atlas | None = None  # slow to make for a large fabric, and only pages need it
+    unfit: Sequence[str] = ()  # the hosts with a critical fault, by their short names in lower case
     sign_off: SignOff | None = None  # for a page, with a plan
     triage: Triage | None = None  # if it is limited to one job
     fail_on: frozenset[str] = frozenset({"critical", "warning"})

@@ -25,6 +25,7 @@ from ibdoctor.model.merge.manifests import apply_manifests
 from ibdoctor.model.merge.masking import without_masked_guids
 from ibdoctor.model.merge.naming import classify, find_hosts, give_names
 from ibdoctor.model.merge.routing import merge_routing
+from ibdoctor.model.merge.schedule import merge_schedule
 from ibdoctor.model.past import CounterMemory
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.format import Dump
@@ -71,11 +72,11 @@ def build(
         )
         for own, here in zip(groups, switches, strict=True)
     ]
-    first = fabrics[0]
+    schedule, clashes = merge_schedule(dumps)
+    first, *others = (replace(fabric, schedule=schedule) for fabric in fabrics)
     notes += _on_subnets(fabrics) + _check_baselines(baselines, fabrics)
-    return replace(
-        first, problems=(*problems, *undecided, *first.problems), notes=(*notes, *first.notes)
-    ), *fabrics[1:]
+    problems += [*undecided, *clashes, *first.problems]
+    return replace(first, problems=tuple(problems), notes=(*notes, *first.notes)), *others
 
 
 def _switch_descriptions(dumps: Sequence[Dump]) -> set[str]:

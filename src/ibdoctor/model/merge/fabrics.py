@@ -18,6 +18,7 @@ from ibdoctor.parsers import records as r
 from ibdoctor.parsers.format import Dump
 from ibdoctor.parsers.log_records import SmLog
 from ibdoctor.parsers.route_records import ForwardingTable, KeyTable, PartitionFile, PortLimits
+from ibdoctor.parsers.schedule_records import ScheduleRecord
 
 _SWITCH = Kind.SWITCH
 
@@ -51,7 +52,7 @@ class _Fabric:
 
 def by_fabric(dumps: Sequence[Dump]) -> tuple[list[list[Dump]], list[Text]]:
     """With the problems: the dumps that could be of several."""
-    on_fabric = [dump for dump in dumps if not is_of_a_host(dump)]
+    on_fabric = [dump for dump in dumps if not _is_by_host(dump)]
     if len(on_fabric) < 2:
         return [list(dumps)], []
     named = [(dump, set(filter(None, _guids(dump)))) for dump in on_fabric]
@@ -75,8 +76,12 @@ def by_fabric(dumps: Sequence[Dump]) -> tuple[list[list[Dump]], list[Text]]:
         (fits or fabrics[-1:])[0].add(dump, guids)
     if len(fabrics) == 1:
         return [list(dumps)], []
-    _share_hosts([dump for dump in dumps if is_of_a_host(dump)], fabrics)
+    _share_hosts([dump for dump in dumps if _is_by_host(dump)], fabrics)
     return [fabric.dumps for fabric in fabrics], problems
+
+
+def _is_by_host(dump: Dump) -> bool:
+    return is_of_a_host(dump) or any(issubclass(kind, ScheduleRecord) for kind in dump.batches)
 
 
 def _is_survey(dump: Dump) -> bool:

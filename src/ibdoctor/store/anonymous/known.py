@@ -10,7 +10,7 @@ from ibdoctor.parsers.format import Dump
 from ibdoctor.store.anonymous.vocabulary import TOKEN, is_the_tools
 
 # Records call the same thing by the same field name.
-_NAMES = {"host", "hosts", "prompt_host", "users", "pod", "ranks"}
+_NAMES = {"host", "hosts", "prompt_host", "user", "users", "pod", "ranks"}
 _NAMED_RECORDS = {"Job", "Partition"}  # whose `name` a user chose
 _PUBLIC = {"psid", "firmware", "version", "part", "vendor", "length", "model", "product", "device", "files"}
 _GUIDS = {"guid", "node_guid", "port_guid", "system_guid", "switch_guid", "port_guids", "who"}

@@ -1,23 +1,17 @@
-"""Prometheus metrics: a saved page, or the answer to a query.
+"""The series that hosts' exporters serve: ports, counters, PCIe links and GPUs."""
 
-node_infiniband_state_id{device="mlx5_0",port="1"} 4
-rdma_exporter_pod_infiniband_packet_seq_err_total{device="mlx5_0",pod="train-0"} 12
-DCGM_FI_DEV_XID_ERRORS{gpu="0",Hostname="node01"} 79
-"""
-
-import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
 from ibdoctor.domain import counters
 from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import host_key
 from ibdoctor.domain.rates import PHYS_BY_CODE, STATE_BY_CODE
 from ibdoctor.parsers import values
-from ibdoctor.parsers.format import Format, Json
-from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, Lines
+from ibdoctor.parsers.formats.prometheus import schedule
+from ibdoctor.parsers.lines import Lines
 from ibdoctor.parsers.records import (
     Address,
     CounterRecord,
@@ -31,7 +25,7 @@ from ibdoctor.parsers.records import (
 
 _PORT_FAMILY = "(?:node|rdma_exporter_node|rdma_exporter_pod|mlp_rdma_exporter|mlp_node_exporter)_infiniband_"
 _OTHER_FAMILIES = "DCGM_|mlp_node_exporter_nvidia_|mlp_customtask_instance_info|node_uname_info"
-_SIGNATURE = rf"# (?:HELP|TYPE) [a-zA-Z_:][\w:]* |(?:{_PORT_FAMILY}|{_OTHER_FAMILIES})\w*(?:\{{| \S+$)"
+FAMILIES = f"{_PORT_FAMILY}|{_OTHER_FAMILIES}"
 
 _COUNTERS = {
     **{counter.exporter: name for name, counter in counters.COUNTERS.items() if counter.exporter},
@@ -53,72 +47,21 @@ _PCIE = {
     "max_link_width": "max_lanes",
 }
 _GAUGES = ("info", "state_id", "physical_state_id", "rate_bytes_per_second", *_PCIE)
-# What `scan --prometheus` asks for.
 QUERY = (
     f'{{__name__=~"{_PORT_FAMILY}(({"|".join(_COUNTERS)})_total|{"|".join(_GAUGES)})|({_OTHER_FAMILIES}).*"}}'
 )
 
-_WANTED = re.compile(f"{_PORT_FAMILY}|{_OTHER_FAMILIES}")
-_SAMPLE = re.compile(r"[a-zA-Z_:][\w:]*(?:\{.*\})? +[-+\w.]+(?: \d+)?\s*$")
 _DCGM_BLANK = 0x7FFFFFF0  # DCGM's "no value" codes start here, for 32 and for 64 bits
 _DCGM_BLANK_64 = 0x7FFFFFFFFFFF0000
-
-
-def parse(lines: Lines) -> Iterator[Record]:
-    from prometheus_client.parser import text_string_to_metric_families
-
-    page, announced = _Page(), False
-    seen: dict[str, set[str]] = defaultdict(set)
-    for line in lines:
-        announced = line.startswith(("# HELP", "# TYPE")) or (announced and not line.strip())
-        if _WANTED.match(line):
-            name, value = re.split("[{ ]", line)[0], line.rstrip().rpartition(" ")[2]
-            if lines.may_be_cut and values.may_be_cut_short(name, value, seen[name]):
-                lines.damaged(CUT_IN_LAST_LINE)
-                break
-            seen[name].add(value)
-            try:
-                (sample,) = next(iter(text_string_to_metric_families(line))).samples
-                stamp = float(sample.timestamp) if isinstance(sample.timestamp, float) else None
-                page.add(sample.name, sample.labels, float(sample.value), _time(stamp), lines.number)
-            except (ValueError, IndexError, StopIteration, OverflowError):
-                lines.broken(line)
-        elif lines.may_be_cut and re.fullmatch(r"#.*|\w+(?:\{.*)? ?", line) and not _SAMPLE.match(line):
-            announced = line != "# EOF"
-        elif _SAMPLE.match(line):
-            lines.ignore()
-        elif lines.ends_dump(line):
-            break
-    if announced:
-        lines.damaged(msg("is cut off: it ends before the last metric's values"))
-    yield from page.records(lines)
-
-
-def parse_json(document: dict[str, Any], lines: Lines) -> Iterator[Record]:
-    for warning in document.get("warnings") or ():
-        lines.damaged(msg("is a partial answer, as Prometheus warns: {warning}", warning=str(warning)[:300]))
-    if document.get("status") == "error":
-        lines.damaged(msg("holds an error from Prometheus: {error}", error=str(document.get("error"))[:300]))
-        return
-    page = _Page()
-    for line, series in enumerate(document["data"]["result"], lines.draft.line + 1):
-        labels = {str(key): str(value) for key, value in series["metric"].items()}
-        for stamp, value in series.get("values") or [series["value"]]:
-            page.add(labels.get("__name__", ""), labels, float(value), _time(float(stamp)), line)
-    yield from page.records(lines)
-
-
-def _time(stamp: float | None) -> datetime | None:
-    return datetime.fromtimestamp(stamp, timezone.utc) if stamp and 0 < stamp < 2**34 else None
 
 
 def _bare(instance: str) -> str:
     return re.sub(r":\d+$", "", instance)
 
 
-class _Page:
+class Page:
     def __init__(self) -> None:
-        self._others: list[Job | GpuRecord] = []
+        self._others: list[Record] = []
         self._samples: list[tuple[str, dict[str, str], float, datetime | None, int]] = []
         self._node_names: dict[str, str] = {}
         self._ports: dict[tuple[str | None, str, int], HostPortRecord] = {}
@@ -126,19 +69,22 @@ class _Page:
         self._pcie: dict[tuple[object, ...], PcieRecord] = {}
 
     def add(self, name: str, labels: dict[str, str], value: float, time: datetime | None, line: int) -> None:
-        labels = {key.lower(): text for key, text in labels.items() if text}
         if name == "node_uname_info" and "nodename" in labels:
             self._node_names[_bare(labels.get("instance", ""))] = labels["nodename"]
         elif name == "mlp_customtask_instance_info":
             self._others.append(Job(labels.get("pod", ""), labels.get("mlp_customtask", "")))
-        elif math.isfinite(value) and value >= 0 and _WANTED.match(name):
+        else:
             self._samples.append((name, labels, value, time, line))
 
     def records(self, lines: Lines) -> list[Record]:
+        clusters = defaultdict(set)
         # A device's info comes last, to reach all of its ports.
         for name, labels, value, time, line in sorted(self._samples, key=lambda s: s[0].endswith("_info")):
-            host = self._host(labels)
-            if name.startswith("DCGM_"):
+            host = labels.get("exported_node") or self._host(labels)
+            clusters[host_key(host or "")].add(labels.get("cluster"))
+            if name.startswith(schedule.PREFIXES):
+                self._others += schedule.read(name, labels, host, int(value), time, line)
+            elif name.startswith("DCGM_"):
                 self._gpu(name, labels, value, time, line, host)
             elif name.startswith("mlp_node_exporter_nvidia_"):
                 gpu = labels.get("gpu") or labels.get("device", "0")
@@ -147,6 +93,8 @@ class _Page:
                 number = values.port_number(labels.get("port")) or 1
                 at = Address(number, device=labels["device"], host=host)
                 self._port(name.partition("_infiniband_")[2], labels, value, time, line, at)
+        if twice := [host for host, own in clusters.items() if host and len(own - {None}) > 1]:
+            lines.damaged(msg("has a {host} in each of several clusters: read one at a time", host=twice[0]))
         # A page is sorted by metric, and the states come last of a port's.
         stateless = [port for port in self._ports.values() if port.phys and not port.state]
         if stateless:
@@ -212,6 +160,10 @@ class _Page:
         if value >= _DCGM_BLANK_64 or _DCGM_BLANK <= value < 2**31:
             return
         metric = re.sub(r"^DCGM_(?:FI_DEV_|EXP_|CUSTOM_)?", "", name)
+        if "gpu_i_id" in labels and metric == "GPU_UTIL":  # always 0 under MIG
+            return
+        if "gpu_i_id" in labels and metric == "FI_PROF_GR_ENGINE_ACTIVE":
+            metric, value = "GPU_UTIL", 100 * value
         if watch := labels.get("health_watch"):
             metric += f":{watch} {labels.get('health_error_code', '')}".rstrip()
         elif detail := labels.get("clock_event") or (labels.get("xid") if metric != "XID_ERRORS" else None):
@@ -221,20 +173,6 @@ class _Page:
 
 
 def _users(labels: dict[str, str]) -> tuple[str, ...]:
-    pod = labels.get("exported_pod") or labels.get("pod", "")
-    space = labels.get("exported_namespace") or labels.get("namespace")
-    found = [f"pod {space}/{pod}" if space else f"pod {pod}"] if pod and "exporter" not in pod else []
+    pod = schedule.pod_of(labels)
+    found = [pod] if pod and "exporter" not in pod.rpartition("/")[2] else []
     return (*found, *([f"job {labels['hpc_job']}"] if "hpc_job" in labels else []))
-
-
-FORMAT = Format(
-    "prometheus",
-    _SIGNATURE,
-    parse,
-    json=Json(
-        '"resultType"',
-        lambda document: "resultType" in document.get("data", ()) or "errorType" in document,
-        parse_json,
-    ),
-    empty_is_an_answer=False,
-)

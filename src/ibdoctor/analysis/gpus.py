@@ -1,0 +1,84 @@
+"""Each host's GPUs, from its scheduler and its own readings."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.names import slurm_name
+from ibdoctor.model.devices import Host, Where
+from ibdoctor.model.schedule import Allotment
+from ibdoctor.model.snapshot import Snapshot
+from ibdoctor.parsers.records import GpuRecord
+
+
+class GpuHost(NamedTuple):
+    """None where the input does not say."""
+
+    name: str
+    total: int
+    is_scheduled: bool
+    allocated: int | None
+    free: int | None  # that a job could be given now
+    withheld: int  # by Kubernetes, as unhealthy
+    measured: int  # those with a reading of their utilisation
+    used: int
+    users: frozenset[str]
+    parts: Sequence[str]  # the keys of the hosts whose readings these are
+    is_placed: bool  # else it is likely one of the scheduler's under another name
+
+
+def gpu_hosts(fabrics: Sequence[Snapshot]) -> dict[str, GpuHost]:
+    """By key. Those that a scheduler knows to have no GPU are among them."""
+    schedule = fabrics[0].schedule
+    read = {host.key: host for fabric in fabrics for host in fabric.hosts.values() if host.gpus}
+    unread = {key for key, own in schedule.hosts.items() if own.total and key not in read}
+    homes = {user: key for key in unread for user in schedule.hosts[key].users if user.startswith("pod ")}
+    found = {}
+    for key, host in read.items():
+        # An exporter that knows only its own address or pod is where the pods that it names are.
+        is_vague = key not in schedule.hosts and not slurm_name(host.name)
+        home = next((homes[user] for user, _ in sorted(host.users) if is_vague and user in homes), key)
+        found[home] = _gpu_host(schedule.hosts.get(home), host, schedule.ended)
+        found[home] = found[home]._replace(is_placed=not (is_vague and unread and home == key))
+    knows_totals = any(own.total is not None for own in schedule.hosts.values())
+    for key, own in schedule.hosts.items() if knows_totals else ():
+        found.setdefault(key, _gpu_host(own, None, schedule.ended))
+    return found
+
+
+def utilisation(samples: Sequence[tuple[GpuRecord, Where]]) -> float | None:
+    """Of its busiest instance, at the last reading."""
+    return max((own.value for own in _latest(samples, "GPU_UTIL")), default=None)
+
+
+def _latest(samples: Sequence[tuple[GpuRecord, Where]], metric: str | None = None) -> list[GpuRecord]:
+    timed = [
+        (epoch(own.time) if own.time else 0, where.file, own)
+        for own, where in samples
+        if metric in (None, own.metric)
+    ]
+    last = max((entry[0] for entry in timed), default=0)
+    return [own for time, file, own in timed if time == last and (time or file == timed[-1][1])]
+
+
+def _gpu_host(stated: Allotment | None, host: Host | None, ended: frozenset[str]) -> GpuHost:
+    cards = list(host.gpus.values()) if host else []
+    busy = [own for own in map(utilisation, cards) if own is not None]
+    users = frozenset(user for card in cards for own in _latest(card) for user in own.users) - ended
+    own = stated or Allotment(host.name if host else "", None, None, None, False, False, frozenset())
+    total = own.total or len(cards)
+    allocatable = total if own.allocatable is None else own.allocatable
+    allocated = own.allocated if own.total else None
+    return GpuHost(
+        own.name,
+        total,
+        bool(own.total),
+        allocated,
+        None if allocated is None else 0 if own.is_closed else max(0, allocatable - allocated),
+        max(0, total - allocatable) if own.total else 0,
+        len(busy),
+        sum(map(bool, busy)),
+        users | own.users,
+        [host.key] if host else [],
+        True,
+    )

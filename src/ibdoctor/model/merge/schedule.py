@@ -1,0 +1,82 @@
+"""The schedulers' records, to one schedule."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
+from typing import TypeVar
+
+from ibdoctor.domain.clock import epoch
+from ibdoctor.domain.message import Text, msg
+from ibdoctor.domain.names import host_key, printable
+from ibdoctor.model.merge.dating import disagreement
+from ibdoctor.model.schedule import Allotment, Schedule
+from ibdoctor.parsers.format import Dump
+from ibdoctor.parsers.schedule_records import Figure, Fitness, NodeFigure, Phase, Request, RunningJob
+
+R = TypeVar("R", NodeFigure, Request, Phase)
+_LINGERS = 300  # as in Prometheus, a series with no later sample has ended
+
+
+def merge_schedule(dumps: Sequence[Dump]) -> tuple[Schedule, list[Text]]:
+    """With the problems."""
+    clashes: dict[tuple[str, str], None] = {}
+    figures = _current(dumps, NodeFigure, lambda own: (host_key(own.host), own.figure), clashes)
+    requests = _current(dumps, Request, lambda own: (own.user, own.container, own.is_init), clashes)
+    phases = _current(dumps, Phase, lambda own: (own.user, own.phase), clashes)
+    ended = frozenset(own.user for own in phases if own.value)
+
+    names = {host_key(own.host): own.host for own in figures}
+    stated = {(host_key(own.host), own.figure): own.value for own in figures}
+    held: dict[str, dict[str, int]] = defaultdict(dict)
+    # Init containers run one at a time, before the others.
+    for own in sorted(requests, key=lambda own: own.is_init):
+        if own.value and own.user not in ended:
+            pods, names[host_key(own.host)] = held[host_key(own.host)], own.host
+            before = pods.get(own.user, 0)
+            pods[own.user] = max(before, own.value) if own.is_init else before + own.value
+    jobs = defaultdict(set)
+    for job in (job for dump in dumps for job in dump.batch(RunningJob)):
+        for host in job.hosts:
+            jobs[host_key(host)].add(job.user)
+            names.setdefault(host_key(host), host)
+
+    def allotment(key: str) -> Allotment:
+        has_pods = (requests or phases) and (stated.get((key, Figure.CAPACITY)) or held[key])
+        return Allotment(
+            printable(names[key]),
+            stated.get((key, Figure.CAPACITY)),
+            stated.get((key, Figure.ALLOCATABLE)),
+            stated.get((key, Figure.ALLOCATED), sum(held[key].values()) if has_pods else None),
+            bool(stated.get((key, Figure.CLOSED)) or stated.get((key, Figure.UNREADY))),
+            (key, Figure.SLICED) in stated,
+            frozenset([*held[key], *jobs[key]]),
+        )
+
+    verdicts = sorted((own for dump in dumps for own in dump.batch(Fitness)), key=lambda own: own.is_unfit)
+    schedule = Schedule(
+        MappingProxyType({key: allotment(key) for key in sorted(names)}),
+        ended,
+        bool(requests) and not phases,
+        MappingProxyType({own.host and host_key(own.host): own.is_unfit for own in verdicts}),
+    )
+    return schedule, [disagreement(one, other, msg("who holds which GPUs")) for one, other in clashes]
+
+
+def _current(
+    dumps: Sequence[Dump], kind: type[R], about: Callable[[R], object], clashes: dict[tuple[str, str], None]
+) -> list[R]:
+    """The last word on each thing. Replicas, partitions, and a request's twin among the limits repeat it."""
+    timed = [
+        (epoch(when) if (when := own.time or dump.time) else None, dump.file, own)
+        for dump in dumps
+        for own in dump.batch(kind)
+    ]
+    newest = max((time for time, *_ in timed if time), default=0)
+    kept: dict[object, tuple[float | None, str, R]] = {}
+    for time, file, own in sorted(timed, key=lambda entry: (entry[0] or 0, entry[2].value)):
+        if not time or time >= newest - _LINGERS:
+            then, other, said = kept.get(about(own), (time, file, own))
+            if said.value != own.value and other != file and not (time and then):
+                clashes[min(file, other), max(file, other)] = None
+            kept[about(own)] = time, file, own
+    return [own for *_, own in kept.values()]

@@ -1,0 +1,67 @@
+"""sinfo -N -O NodeList:80,StateLong:20,Gres:80,GresUsed:80. With a heading, any columns in any order.
+
+gpu01     mixed     gpu:h100:8(S:0-1)     gpu:h100:6(IDX:0-1,4-7)
+cpu01     idle      (null)                gpu:0
+"""
+
+import re
+from collections.abc import Iterator
+
+from ibdoctor.domain.message import msg
+from ibdoctor.domain.names import expand_hosts
+from ibdoctor.parsers.format import Format
+from ibdoctor.parsers.gres import node_figures, whole_gpus
+from ibdoctor.parsers.lines import CUT_IN_LAST_LINE, Lines
+from ibdoctor.parsers.records import Record
+
+_HEADING = r"(?=[A-Z_(/):| ]+$)(?=.*\b(?:NODELIST|HOSTNAMES)\b(?!\())(?=.*\b(?:GRES|STATE)\b)(?!.*JOBID)"
+_STATE = (
+    r"(?:idle|mix|alloc|dra?in|drng|down|comp|res|maint|fail|futu?r|inval|plan|plnd|power|pow_|reboot|boot|unk"
+    r"|block|npc|perf)[a-z_+]*[-*~#!%$@^+]*"
+)
+_ROW = rf"\w[\w.,\[\]-]*[ |]+{_STATE}[ |]+(?:\(null\)|[a-z]+:\S)"
+_DOCUMENTED = ["NODELIST", "STATE", "GRES", "GRES_USED"]
+_ADVICE = "sinfo -N -O NodeList:80,StateLong:20,Gres:80,GresUsed:80"
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.split("|")] if "|" in line else line.split()
+
+
+def parse(lines: Lines) -> Iterator[Record]:
+    columns, fewest = _DOCUMENTED, 3
+    for line in lines:
+        cells = _cells(line)
+        if re.match(_HEADING, line):
+            columns = ["NODELIST" if own == "HOSTNAMES" else own for own in cells]
+            fewest = 1 + max(columns.index(own) for own in _DOCUMENTED if own in columns)
+            if "GRES" not in columns:
+                lines.damaged(msg("does not show GPUs: run {command}", command=_ADVICE))
+        elif not cells or lines.starts_other(line) or (columns is _DOCUMENTED and not re.match(_ROW, line)):
+            if lines.ends_dump(line):
+                break
+        elif lines.may_be_cut and not re.search(r"[ )]$", line):
+            lines.damaged(CUT_IN_LAST_LINE)
+        elif "GRES" in columns:
+            fewest = max(fewest, min(len(cells), 4)) if columns is _DOCUMENTED else fewest
+            yield from _read_row(dict(zip(columns, cells, strict=False)), len(cells) >= fewest, lines)
+
+
+def _read_row(row: dict[str, str], is_whole: bool, lines: Lines) -> list[Record]:
+    try:
+        # A value that fills its column is cut short, and runs into the next.
+        if is_whole and not re.search(r"[^,]gpu:", row["GRES"]):
+            used = whole_gpus(row["GRES_USED"]) if "GRES_USED" in row else None
+            return [
+                own
+                for host in expand_hosts(row["NODELIST"])
+                for own in node_figures(host, lines.number, row.get("STATE"), row["GRES"], used)
+            ]
+    except ValueError:
+        pass
+    lines.ignore()
+    lines.damaged(msg("has columns that are cut short: run {command}", command=_ADVICE))
+    return []
+
+
+FORMAT = Format("sinfo", f"{_HEADING}|{_ROW}", parse, empty_is_an_answer=False)

@@ -1,0 +1,32 @@
+"""Slurm's words for a node's GPUs and its state."""
+
+import re
+from collections.abc import Iterator
+
+from ibdoctor.parsers.schedule_records import Figure, NodeFigure
+
+_MIG = r"\dg\.\d+gb"
+_CLOSED = r"(?i)down|dra?in|drng|fail|maint|not?_respond|inval|futu?r|unk|reboot|boot|\*$|\$$"
+
+
+def _counts(gres: str) -> list[tuple[str, int]]:
+    """From gpu:h100:8(S:0-1),mps:400. Raises ValueError if a GPU has no number, as when its column is cut."""
+    items = re.sub(r"\([^)]*\)?", "", gres).split(",")
+    gpus = [item.removeprefix("gres/").split(":") for item in items if re.match("(?:gres/)?gpu(?::|$)", item)]
+    return [(":".join(parts[1:-1]), int(parts[-1][:9])) for parts in gpus]
+
+
+def whole_gpus(gres: str) -> int:
+    return sum(number for kind, number in _counts(gres) if not re.search(_MIG, kind))
+
+
+def node_figures(
+    host: str, line: int, state: str | None, gres: str, used: int | None
+) -> Iterator[NodeFigure]:
+    figures = {
+        Figure.CAPACITY: whole_gpus(gres),
+        Figure.ALLOCATED: 0 if used is None and re.match("(?i)idle|drained", state or "") else used,
+        Figure.CLOSED: int(bool(re.search(_CLOSED, state))) if state else None,
+        Figure.SLICED: 1 if re.search(_MIG, gres) else None,
+    }
+    return (NodeFigure(host, line, figure, value) for figure, value in figures.items() if value is not None)
