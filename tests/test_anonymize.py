@@ -128,6 +128,7 @@ node="ip-172-16-5-9.zebra.example",address="2a01:4f8:10:20::7",mac="98:03:9b:96:
         (f"[quentin@zebra7 ~]$ ibstat\n{IBSTAT}", ["quentin", "zebra"]),
         (f"# call 555 0199\nHello, the rack is in row 4471\n{IBSTAT}", ["0199", "4471"]),
         (IBSTAT.replace("\tCA type", "\tOwner phone: 555 0199\n\tCA type"), ["0199", "Owner"]),
+        ((ROOT / "tests/samples/scontrol/jobs.txt").read_text(), ["train", "root", "scratch", "gpu01"]),
         ("".join(f"master: {line}\n" for line in IBSTAT.splitlines()), ["master"]),
         (
             PAGE,

@@ -48,7 +48,12 @@ def anonymize(
         if names:
             copy.write_name_map(names, draft / copy.NAME_MAP, rewriter)
         settings = read_settings(name_map=draft / copy.NAME_MAP if names else None)
-        differences = _compare(before, make_report(examine([draft], settings, progress)), key)
+        try:
+            differences = _compare(before, make_report(examine([draft], settings, progress)), key)
+        except IbdoctorError:
+            raise IbdoctorError(
+                "too little of the input was understood for a copy that can be read"
+            ) from None
         key.save()
         draft.replace(folder.resolve())
     return Anonymised(

@@ -39,7 +39,7 @@ def ids(page, selector):
 
 
 def test_ticks_search_language_and_saving(page, downloads):
-    one(page, ".order:nth-child(2) [type=checkbox]").click()
+    one(page, ".order:nth-child(4) [type=checkbox]").click()
     done = ids(page, ".order [type=checkbox]:checked")
     one(page, "#group [value=rack]").click()
     page.refresh()

@@ -107,7 +107,8 @@ def _gaps(
 
     if lacking := those(key for key, own in hosts.items() if own.allocated is None and own.is_placed):
         yield msg(
-            "what is allocated on {hosts} is unknown: add kube-state-metrics' pods, or scontrol -d show nodes",
+            "what is allocated on {hosts} is unknown: add kube-state-metrics' pods, or "
+            "scontrol -d show nodes",
             hosts=lacking,
         )
     if lacking := those(key for key, own in hosts.items() if not own.measured):

@@ -19,13 +19,21 @@ _PORT = ["device", "port"]
 _WAYS = ("rx", "tx")
 # Each family's help, its further label, and that label's value for each counter.
 _COUNTERS: dict[str, tuple[str, list[str], dict[str, list[str]]]] = {
-    "bytes": ("Traffic.", ["direction"], {name: [way] for name, way in zip(DATA, _WAYS, strict=True)}),
-    "packets": ("Traffic.", ["direction"], {name: [way] for name, way in zip(PACKETS, _WAYS, strict=True)}),
-    "xmit_wait": ("Ticks with data to send and no credit.", [], {WAITING: []}),
-    "congestion": ("ECN marks and congestion notices.", ["counter"], {name: [name] for name in CONGESTION}),
-    "errors": ("Growth of error counters.", ["counter"], {name: [name] for name in ERRORS}),
-    "late_samples": ("Samples missed or taken late.", [], {"late": []}),
-    "gaps": ("Samples that gave no rate.", [], {"gaps": []}),
+    "bytes_total": ("Traffic.", ["direction"], {name: [way] for name, way in zip(DATA, _WAYS, strict=True)}),
+    "packets_total": (
+        "Traffic.",
+        ["direction"],
+        {name: [way] for name, way in zip(PACKETS, _WAYS, strict=True)},
+    ),
+    "xmit_wait_total": ("Ticks with data to send and no credit.", [], {WAITING: []}),
+    "congestion_total": (
+        "ECN marks and congestion notices.",
+        ["counter"],
+        {name: [name] for name in CONGESTION},
+    ),
+    "errors_total": ("Growth of error counters.", ["counter"], {name: [name] for name in ERRORS}),
+    "late_samples_total": ("Samples missed or taken late.", [], {"late": []}),
+    "gaps_total": ("Samples that gave no rate.", [], {"gaps": []}),
 }
 
 

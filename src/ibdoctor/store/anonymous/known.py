@@ -19,6 +19,7 @@ _LABEL = re.compile(
     r"(?i)\b(?:exported_)?(?:host|node|instance|pod|namespace|container|cluster)_?(?:name)?"
     r'(?:=|": ?)"([^"\n]+)"'
 )
+_SLURM_NAME = re.compile(r"\b(?:JobName|UserId|GroupId|Account|QOS|Partitions?)=(\w[\w.,-]*)")
 _NOBODY = {"localhost", "localdomain", "default"}
 
 
@@ -47,7 +48,7 @@ class Known:
                 self._name(re.sub("^(?:pod|job) ", "", value))
 
     def learn_labels(self, text: str) -> None:
-        for value in set(_LABEL.findall(text)):
+        for value in {*_LABEL.findall(text), *_SLURM_NAME.findall(text)}:
             self._name(value)
 
     def describe(self, description: str) -> None:

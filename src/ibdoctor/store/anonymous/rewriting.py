@@ -18,7 +18,7 @@ _JOB = r'(?:(?<=hpc_job=")|(?<=hpc_job":")|(?<=hpc_job": "))(?P<job>[\d_]+)(?=")
 _IDENTIFIER = re.compile(f"(?P<kept>{_KEPT})|{_JOB}|{spellings.PATTERN}")
 # Where a word of the tools' can only be a name: "master HCA-1", MF0;switch:, root@gpu, and pdsh's prefix.
 _BEFORE_A_NAME = re.compile(r"""(?:["'(;@,=]|[Hh]ost|\bon|\bssh|Desc:|\bfor|desc:|: ) *$|^$""")
-_AFTER_A_NAME = re.compile(r""" +(?:mlx|HCA|hca|hfi|qib|\d|device|at )|"(?!:)|[':.,) ]|$""")
+_AFTER_A_NAME = re.compile(r""" +(?:mlx|HCA|hca|hfi|qib|\d|device|at )|"(?!:)|[':.,() ]|$""")
 _FILE_WORDS = (
     r"sys|class|infiniband|sos_commands|pci|ofed|metrics|mstlink|mlx\d_\d+|out(?:put)?|err|txt|log|prom|json"
     r"|ibdiagnet2?|opensm|conf|old|dump|manifest"
