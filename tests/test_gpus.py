@@ -79,6 +79,7 @@ NO_USE = re.sub(r" +GresUsed.*\n", "", NODES)
         "mixed|gpu01|gpu:a100:2(S:0),gpu:h100:2(S:1),mps:400|gpu:a100:2(IDX:0,1),gpu:h100:1(IDX:2),mps:0\n"
         "allocated|gpu02|gpu:4(S:0-1)|gpu:(null):4(IDX:0-3)\nidle*|gpu03|gpu:4|gpu:0\n",
         NODES,
+        SINFO.replace("(IDX:N/A)", "").rstrip(),
         ONE_LINE,
         NO_USE.replace("billing=8", "gres/gpu=4")
         .replace("AllocTRES=cpu=1", "AllocTRES=cpu=1,gres/gpu=3,gres/gpu:h100=3", 1)

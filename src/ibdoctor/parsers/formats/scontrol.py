@@ -34,7 +34,11 @@ def parse(lines: Lines) -> Iterator[Record]:
         text = re.sub(r" JobName=.*?(?= UserId=\S+ GroupId=|$)", "", line)
         if not (found := re.findall(_READ, text)):
             lines.ignore()
-        elif lines.may_be_cut and text.endswith("=".join(found[-1])):
+        elif (
+            lines.may_be_cut
+            and text.endswith("=".join(found[-1]))
+            and not re.search(r"gpu\S*[=:][02-9]$", text)
+        ):
             found.pop()
         for name, value in found:
             blocks[-1][1].setdefault(name, value)

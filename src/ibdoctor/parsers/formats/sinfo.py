@@ -40,7 +40,7 @@ def parse(lines: Lines) -> Iterator[Record]:
         elif not cells or lines.starts_other(line) or (columns is _DOCUMENTED and not re.match(_ROW, line)):
             if lines.ends_dump(line):
                 break
-        elif lines.may_be_cut and not re.search(r"[ )]$", line):
+        elif lines.may_be_cut and line.endswith(":1") and not re.search(r":\d[ |(]", line):  # of 16
             lines.damaged(CUT_IN_LAST_LINE)
         elif "GRES" in columns:
             fewest = max(fewest, min(len(cells), 4)) if columns is _DOCUMENTED else fewest
