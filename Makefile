@@ -9,6 +9,7 @@ demo: .venv/installed
 	$(BIN)/ibdoctor demo --fail-on never -o report.html
 
 test: .venv/installed-test
+	$(BIN)/python -m compileall -q src  # or, where Python may write no bytecode, each process compiles it anew
 	$(BIN)/pytest -n 2
 
 lint: .venv/installed-test .venv/installed-lint

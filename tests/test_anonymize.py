@@ -115,6 +115,11 @@ def test_a_reply_is_turned_back(anonymize, cli):
 
 
 IBSTAT = (ROOT / "tests/samples/ibstat/infiniband-and-ethernet.txt").read_text()
+LOG = """Jan 15 10:00:00 000001 [631C6C0] 0x02 -> SUBNET UP
+Jan 15 10:00:01 000001 [631C6C0] 0x02 -> osm_report_notice: Reporting Generic Notice type:3 num:65 \
+(GID out of service) from LID:1 GID:fe80::b859:9f03:d4:5a2e
+Jan 15 10:00:01 000002 [631C6C0] 0x02 -> drop_mgr_remove_port: Removed port with GUID:1122334477667791
+"""
 PAGE = """node_filesystem_size_bytes{mountpoint="/home/quentin"} 5551234
 DCGM_FI_DEV_XID_ERRORS{gpu="0",UUID="GPU-604ac76c-d9cf-fef3-62e9-d92044ab6e52",Hostname="master",\
 instance="10.20.30.40:9400",pod="llama-train-0",namespace="测试组",hpc_job="471100",\
@@ -129,6 +134,12 @@ node="ip-172-16-5-9.zebra.example",address="2a01:4f8:10:20::7",mac="98:03:9b:96:
         (f"# call 555 0199\nHello, the rack is in row 4471\n{IBSTAT}", ["0199", "4471"]),
         (IBSTAT.replace("\tCA type", "\tOwner phone: 555 0199\n\tCA type"), ["0199", "Owner"]),
         ((ROOT / "tests/samples/scontrol/jobs.txt").read_text(), ["train", "root", "scratch", "gpu01"]),
+        (IBSTAT.replace("mlx5_0", "mlx5_zebra0"), ["zebra"]),
+        (
+            PAGE.replace("ip-172-16-5-9.zebra.example", '10-77-66-55",serial="1652223001234'),
+            ["77-66", "1652223"],
+        ),
+        (LOG, ["d4:5a2e", "1122334477667791"]),
         ("".join(f"master: {line}\n" for line in IBSTAT.splitlines()), ["master"]),
         (
             PAGE,
@@ -164,6 +175,14 @@ def test_serial_numbers_go_and_parts_stay(anonymize):
     serial, part = (re.search(rf"(?m)^{key}: (\S+)", sample.read_text())[1] for key in ("SN", "PN"))
     text = everything_in(anonymize(sample, DEMO / "ibstat.txt")[0])
     assert (serial[-5:] in text, part in text) == (False, True)
+
+
+def test_a_serial_number_goes_from_within_a_longer_word(real, anonymize):
+    text = everything_in(anonymize(real / "lspci")[0])
+    serials = {
+        own for path in real.glob("lspci/*") for own in re.findall(r"number: (MT\w+)", path.read_text())
+    }
+    assert serials and [own for own in serials if own in text] == []
 
 
 def test_what_is_not_understood_is_left_out_and_counted(save, anonymize):

@@ -8,6 +8,7 @@ import pytest
 from tests.bed import cluster, dumps, fabrics
 from tests.bed.cluster import FIGURES, card, in_cluster, kube_node, kube_pod, page, readings, series
 from tests.bed.findings import ROOT
+from tests.bed.hosts import write_adapters
 
 SINFO, NODES, JOBS = (
     (ROOT / "tests/samples" / name).read_text()
@@ -117,9 +118,11 @@ HELD = [*kube_node("a"), *kube_pod("x/y", "a", [2])]
         ),
         ([SINFO + "gpu04  mixed  gpu:16  gpu:1"], "cut off in its last line"),
         ([NODES.rpartition("State=IDLE+")[0]], "cut off or partial in the entry"),
+        ([NODES.rpartition("CfgTRES")[0]], "cut off or partial in the entry"),
         ([SINFO, SINFO.replace("h100:3", "h100:1")], "disagree about who holds which GPUs"),
         ([page(own for own in HELD if "phase" not in own[0])], "kube_pod_status_phase is missing"),
         ([page(in_cluster("east", HELD) + in_cluster("west", HELD))], "in each of several clusters"),
+        ([page([*kube_node("a.east"), *kube_node("a.west")])], "have one short name"),
         ([page([*HELD, *card(1, 0, readings(9))])], "could not tell which nodes 10.2.0.1 are"),
         ([cluster.fabric_dump().replace("1xHDR", "4xHDR")], "the input shows no GPU"),
     ],
@@ -159,6 +162,23 @@ def test_a_range_of_samples_counts_as_it_ends(gpus):
         answer(([0, 600], early), ([0, 600, 1200], HELD), ([1200], card(1, 0, readings(0), node="a")))
     )
     assert figures(said)[0][:3] == (4, 2, 0)
+
+
+def test_a_host_s_own_files_join_the_scheduler_s_node(cli, save):
+    folder = save(SINFO, "# HELP ibdoctor_node_finding Empty.\n# TYPE ibdoctor_node_finding gauge\n")
+    write_adapters(folder / "copy", {}, {"ports/1/state": "2: INIT"}, host="gpu02")
+    said = json.loads(cli("gpus", folder, "--format", "json").stdout)
+    assert ([(own["name"], own["stranded"]) for own in said["hosts"]], said["complete"]) == (
+        [("gpu02", 4)],
+        True,
+    )
+
+
+def test_readings_of_a_few_gpus_are_no_pass_for_all(cli, save):
+    one = card(1, 0, readings(0) | {"XID_ERRORS": 0}, kubernetes_node="a", Hostname="dcgm-exporter-x")
+    said = cli("gpus", save(page([*HELD, *one, series("ibdoctor_scan_complete", 1)]))).stdout
+    assert said.startswith("INFO: 4 GPUs: 0 faulty, 0 stranded; only 1 with readings\n")
+    assert "some GPUs of a have no readings" in said
 
 
 def test_only_a_critical_fault_that_stands_strands(gpus, save):

@@ -63,6 +63,8 @@ def count(device="mlx5_1", **counters):
         ([{}, VF, ETHERNET], ["--adapters", 2], "has 1 adapter with a link, not 2"),
         ([], ["--adapters", 2], "has 0 adapters with a link, not 2"),
         ([{}, {}, {"fw_ver": "20.31.1014"}], [], "firmware differs"),
+        ([{"ports/1/rate": "50 Gb/sec (1X HDR)"}] * 2, [], "to gpu01 mlx5_0 and gpu01 mlx5_1 run at 1X HDR"),
+        ([{"ports/1/rate": "10 Gb/sec (4X SDR)"}], [], "WARNING: gpu01 mlx5_0 runs at 4X SDR"),
         ([{}, X8], [], "gpu01 mlx5_1 has a PCIe link of 16 GT/s x8, not 16 GT/s x16"),
     ],
 )
@@ -82,6 +84,7 @@ def test_a_fault_is_one_line(node, adapters, options, line):
         ([{}, UNUSED, UNUSED | X8, ETHERNET | EDR], ["--adapters", 1, "--rate", 200]),
         ([{}, VF | DOWN, VF | DOWN | {"ports/1/phys_state": "5: LinkUp"}, VF | EDR], ["--rate", 200]),
         ([VF, VF], ["--adapters", 2]),
+        ([VF | {"device/physfn": ""}] * 2, ["--adapters", 2]),
         ([{}, {}, EDR | {"hca_type": "MT4119", "board_id": "MT_0000000010", "fw_ver": "16.1.1"}], []),
         ([{}, DOWN | {"sys_image_guid": "0002:c903:0000:0010"}], []),
         ([{"ports/1/counters/symbol_error": 65535, "ports/1/counters/link_downed": 40}], []),
@@ -196,6 +199,11 @@ def test_trouble_with_the_state_file_costs_no_verdict_and_no_file(node):
         True,
         "my notes",
     )
+
+
+def test_an_adapter_whose_ports_cannot_be_read_is_no_pass(node):
+    shutil.rmtree(write_adapters(SYS, {}, {}) / "mlx5_1/ports")
+    assert node() == (3, "INCOMPLETE: sys is cut off or partial in the ports of mlx5_1\n")
 
 
 @pytest.mark.parametrize("adapters", [[], [ETHERNET, UNUSED]])

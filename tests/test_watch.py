@@ -1,6 +1,7 @@
 """The sampler runs on a clock that the test owns, so that nothing here depends on the machine's speed."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -184,6 +185,11 @@ def test_the_exporter_counts_from_zero_through_resets_and_serves_the_verdict():
         change({"phys_state": "2: Polling", "state": "1: DOWN"}, "watch_port_state", [1, 4])
         change({}, "node_finding", [1], rule="link-down", severity="critical", device="mlx5_0")
         assert (served("node_healthy"), served("watch_port_physical_state")) == ([0], [2, 5])
+        os.mkfifo("hung")
+        Path("hung").replace(root / "mlx5_1/fw_ver")
+        change({}, "node_healthy", [])
+        (root / "mlx5_1/fw_ver").rename("hung")
+        Path("hung").write_text("20.39.1002")  # ends the read
 
 
 def test_no_ports_is_an_error(cli):

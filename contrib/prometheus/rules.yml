@@ -5,7 +5,7 @@ groups:
     rules:
       - record: ibdoctor:gpu_reading
         expr: |
-          max by (cluster, node, gpu, modelName, GPU_I_ID, namespace, pod, hpc_job, field) (label_replace(label_join(label_replace(label_join(label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(GPU_UTIL|GR_ENGINE_ACTIVE|ENC_UTIL|DEC_UTIL|FB_USED|FB_FREE|FB_RESERVED|GPU_TEMP|POWER_USAGE|SM_CLOCK)"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(GPU_UTIL|GR_ENGINE_ACTIVE|ENC_UTIL|DEC_UTIL|FB_USED|FB_FREE|FB_RESERVED|GPU_TEMP|POWER_USAGE|SM_CLOCK)`), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`) < 2147483632)
+          max by (cluster, node, gpu, modelName, GPU_I_ID, namespace, pod, hpc_job, field) (label_replace(label_join(label_replace(label_join(label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(GPU_UTIL|GR_ENGINE_ACTIVE|ENC_UTIL|DEC_UTIL|FB_USED|FB_FREE|FB_RESERVED|GPU_TEMP|POWER_USAGE|SM_CLOCK)"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(GPU_UTIL|GR_ENGINE_ACTIVE|ENC_UTIL|DEC_UTIL|FB_USED|FB_FREE|FB_RESERVED|GPU_TEMP|POWER_USAGE|SM_CLOCK)`), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`) < 2147483632)
       - record: ibdoctor:gpu_utilisation:percent
         expr: |
           max without (field) (ibdoctor:gpu_reading{field="GPU_UTIL", GPU_I_ID=""})
@@ -24,11 +24,11 @@ groups:
           sum by (cluster, namespace, pod) (max by (cluster, namespace, pod, container) (container_memory_working_set_bytes{container!="", container!="POD"})) and on (cluster, namespace, pod) ibdoctor:gpu_utilisation:percent
       - record: ibdoctor:gpu_health
         expr: |
-          max by (cluster, node, gpu, field) (label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS.*|GPU_HEALTH_STATUS|ROW_REMAP_FAILURE|ECC_DBE_VOL_TOTAL|RETIRED_PENDING|RETIRED_DBE|ROW_REMAP_PENDING|CLOCK_EVENTS_COUNT|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|PCIE_REPLAY_COUNTER|THERMAL_VIOLATION|UNCORRECTABLE_REMAPPED_ROWS|RETIRED_SBE)", clock_event=~"|hw_thermal|sw_thermal|hw_power_brake|hw_slowdown"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS.*|GPU_HEALTH_STATUS|ROW_REMAP_FAILURE|ECC_DBE_VOL_TOTAL|RETIRED_PENDING|RETIRED_DBE|ROW_REMAP_PENDING|CLOCK_EVENTS_COUNT|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|PCIE_REPLAY_COUNTER|THERMAL_VIOLATION|UNCORRECTABLE_REMAPPED_ROWS|RETIRED_SBE)`), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) < 9e18 != 2147483632 != 2147483633 != 2147483634 != 2147483635)
+          max by (cluster, node, gpu, field) (label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS.*|GPU_HEALTH_STATUS|ROW_REMAP_FAILURE|ECC_DBE_VOL_TOTAL|RETIRED_PENDING|RETIRED_DBE|ROW_REMAP_PENDING|CLOCK_EVENTS_COUNT|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|PCIE_REPLAY_COUNTER|THERMAL_VIOLATION|UNCORRECTABLE_REMAPPED_ROWS|RETIRED_SBE)", clock_event=~"|hw_thermal|sw_thermal|hw_power_brake|hw_slowdown"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS.*|GPU_HEALTH_STATUS|ROW_REMAP_FAILURE|ECC_DBE_VOL_TOTAL|RETIRED_PENDING|RETIRED_DBE|ROW_REMAP_PENDING|CLOCK_EVENTS_COUNT|CLOCKS_EVENT_REASONS|CLOCK_THROTTLE_REASONS|PCIE_REPLAY_COUNTER|THERMAL_VIOLATION|UNCORRECTABLE_REMAPPED_ROWS|RETIRED_SBE)`), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) < 9e18 != 2147483632 != 2147483633 != 2147483634 != 2147483635)
       - record: ibdoctor:gpu_xid
         expr: |
-          count_values by (cluster, node, gpu) ("xid", label_replace(label_join(DCGM_FI_DEV_XID_ERRORS, "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) > 0 < 2147483632) > bool 0
-          or group by (cluster, node, gpu, xid) (label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS_.+)", xid=~"[1-9][0-9]*"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS_.+)`), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) > 0 < 9e18 != 2147483632 != 2147483633 != 2147483634 != 2147483635)
+          count_values by (cluster, node, gpu) ("xid", label_replace(label_join(DCGM_FI_DEV_XID_ERRORS, "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) > 0 < 2147483632) > bool 0
+          or group by (cluster, node, gpu, xid) (label_replace(label_join(label_replace({__name__=~"DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS_.+)", xid=~"[1-9][0-9]*"}, "field", "$1", "__name__", `DCGM_(?:FI_DEV|FI_PROF|EXP|CUSTOM)_(XID_ERRORS_.+)`), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) > 0 < 9e18 != 2147483632 != 2147483633 != 2147483634 != 2147483635)
       - record: ibdoctor:gpu_fault:level
         expr: |
           2 * group by (cluster, node, gpu) (ibdoctor:gpu_xid{xid=~"46|48|62|64|74|79|95|110|119|120|136|140|143|150|158"})
@@ -46,10 +46,10 @@ groups:
           or 0 * group by (cluster, node, gpu) (ibdoctor:gpu_health)
       - record: ibdoctor:node_finding
         expr: |
-          max by (cluster, node, rule, severity, device) (label_replace(label_join(ibdoctor_node_finding, "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
+          max by (cluster, node, rule, severity, device) (label_replace(label_join(ibdoctor_node_finding, "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
       - record: ibdoctor:node_healthy
         expr: |
-          min by (cluster, node) (label_replace(label_join(ibdoctor_node_healthy, "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
+          min by (cluster, node) (label_replace(label_join(ibdoctor_node_healthy, "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
       - record: ibdoctor:node_unfit
         expr: |
           group by (cluster, node) (label_replace(label_join(ibdoctor_unfit_host, "any_node", ";", "host"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`) == 1)
@@ -128,7 +128,7 @@ groups:
             or rate(rdma_exporter_node_infiniband_rdma_data_received_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_data_received_bytes_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_data_received_bytes_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: bytes, counter: rx}
         expr: |
@@ -137,7 +137,7 @@ groups:
             or rate(rdma_exporter_pod_infiniband_rdma_data_received_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_data_received_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_data_received_bytes_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: packets, counter: rx}
         expr: |
@@ -149,7 +149,7 @@ groups:
             or rate(rdma_exporter_node_infiniband_rdma_packets_received_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_packets_received_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_packets_received_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: packets, counter: rx}
         expr: |
@@ -158,7 +158,7 @@ groups:
             or rate(rdma_exporter_pod_infiniband_rdma_packets_received_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_packets_received_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_packets_received_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: bytes, counter: tx}
         expr: |
@@ -170,7 +170,7 @@ groups:
             or rate(rdma_exporter_node_infiniband_rdma_data_transmitted_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_data_transmitted_bytes_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_data_transmitted_bytes_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: bytes, counter: tx}
         expr: |
@@ -179,7 +179,7 @@ groups:
             or rate(rdma_exporter_pod_infiniband_rdma_data_transmitted_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_data_transmitted_bytes_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_data_transmitted_bytes_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: packets, counter: tx}
         expr: |
@@ -191,7 +191,7 @@ groups:
             or rate(rdma_exporter_node_infiniband_rdma_packets_transmitted_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_packets_transmitted_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_packets_transmitted_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: packets, counter: tx}
         expr: |
@@ -200,7 +200,7 @@ groups:
             or rate(rdma_exporter_pod_infiniband_rdma_packets_transmitted_total[2m])
             or rate(mlp_rdma_exporter_infiniband_port_packets_transmitted_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rdma_packets_transmitted_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: wait, counter: port_xmit_wait}
         expr: |
@@ -208,7 +208,7 @@ groups:
             rate(ibdoctor_watch_xmit_wait_total[2m])
             or rate(node_infiniband_port_transmit_wait_total[2m])
             or rate(mlp_node_exporter_infiniband_port_transmit_wait_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: symbol_error}
         expr: |
@@ -216,7 +216,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="symbol_error"}[2m])
             or rate(node_infiniband_symbol_error_total[2m])
             or rate(mlp_node_exporter_infiniband_symbol_error_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: link_error_recovery}
         expr: |
@@ -224,7 +224,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="link_error_recovery"}[2m])
             or rate(node_infiniband_link_error_recovery_total[2m])
             or rate(mlp_node_exporter_infiniband_link_error_recovery_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: link_downed}
         expr: |
@@ -232,7 +232,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="link_downed"}[2m])
             or rate(node_infiniband_link_downed_total[2m])
             or rate(mlp_node_exporter_infiniband_link_downed_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: port_rcv_errors}
         expr: |
@@ -240,7 +240,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="port_rcv_errors"}[2m])
             or rate(node_infiniband_port_errors_received_total[2m])
             or rate(mlp_node_exporter_infiniband_port_errors_received_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: port_rcv_remote_physical_errors}
         expr: |
@@ -248,7 +248,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="port_rcv_remote_physical_errors"}[2m])
             or rate(node_infiniband_port_receive_remote_physical_errors_total[2m])
             or rate(mlp_node_exporter_infiniband_port_receive_remote_physical_errors_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: local_link_integrity_errors}
         expr: |
@@ -256,7 +256,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="local_link_integrity_errors"}[2m])
             or rate(node_infiniband_local_link_integrity_errors_total[2m])
             or rate(mlp_node_exporter_infiniband_local_link_integrity_errors_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: excessive_buffer_overrun_errors}
         expr: |
@@ -264,7 +264,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="excessive_buffer_overrun_errors"}[2m])
             or rate(node_infiniband_excessive_buffer_overrun_errors_total[2m])
             or rate(mlp_node_exporter_infiniband_excessive_buffer_overrun_errors_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: port_xmit_discards}
         expr: |
@@ -272,7 +272,7 @@ groups:
             rate(ibdoctor_watch_errors_total{counter="port_xmit_discards"}[2m])
             or rate(node_infiniband_port_discards_transmitted_total[2m])
             or rate(mlp_node_exporter_infiniband_port_discards_transmitted_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: out_of_sequence}
         expr: |
@@ -282,14 +282,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_out_of_sequence_packets_received_total[2m])
             or rate(rdma_exporter_node_infiniband_out_of_sequence_total[2m])
             or rate(mlp_rdma_exporter_infiniband_out_of_sequence_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: errors, counter: out_of_sequence}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_out_of_sequence_total[2m])
             or rate(mlp_rdma_exporter_infiniband_out_of_sequence_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: packet_seq_err}
         expr: |
@@ -299,14 +299,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_packet_sequence_errors_total[2m])
             or rate(rdma_exporter_node_infiniband_packet_seq_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_packet_seq_err_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: errors, counter: packet_seq_err}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_packet_seq_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_packet_seq_err_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: implied_nak_seq_err}
         expr: |
@@ -316,14 +316,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_implied_nak_seq_errors_total[2m])
             or rate(rdma_exporter_node_infiniband_implied_nak_seq_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_implied_nak_seq_err_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: errors, counter: implied_nak_seq_err}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_implied_nak_seq_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_implied_nak_seq_err_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: errors, counter: local_ack_timeout_err}
         expr: |
@@ -333,14 +333,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_local_ack_timeout_errors_total[2m])
             or rate(rdma_exporter_node_infiniband_local_ack_timeout_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_local_ack_timeout_err_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: errors, counter: local_ack_timeout_err}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_local_ack_timeout_err_total[2m])
             or rate(mlp_rdma_exporter_infiniband_local_ack_timeout_err_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: np_ecn_marked_roce_packets}
         expr: |
@@ -350,14 +350,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_np_ecn_marked_roce_packets_received_total[2m])
             or rate(rdma_exporter_node_infiniband_np_ecn_marked_roce_packets_total[2m])
             or rate(mlp_rdma_exporter_infiniband_np_ecn_marked_roce_packets_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: np_ecn_marked_roce_packets}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_np_ecn_marked_roce_packets_total[2m])
             or rate(mlp_rdma_exporter_infiniband_np_ecn_marked_roce_packets_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: np_cnp_sent}
         expr: |
@@ -367,14 +367,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_np_cnp_packets_sent_total[2m])
             or rate(rdma_exporter_node_infiniband_np_cnp_sent_total[2m])
             or rate(mlp_rdma_exporter_infiniband_np_cnp_sent_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: np_cnp_sent}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_np_cnp_sent_total[2m])
             or rate(mlp_rdma_exporter_infiniband_np_cnp_sent_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: rp_cnp_handled}
         expr: |
@@ -384,14 +384,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_rp_cnp_packets_handled_total[2m])
             or rate(rdma_exporter_node_infiniband_rp_cnp_handled_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rp_cnp_handled_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: rp_cnp_handled}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_rp_cnp_handled_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rp_cnp_handled_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: rp_cnp_ignored}
         expr: |
@@ -401,14 +401,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_rp_cnp_ignored_packets_received_total[2m])
             or rate(rdma_exporter_node_infiniband_rp_cnp_ignored_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rp_cnp_ignored_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: rp_cnp_ignored}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_rp_cnp_ignored_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rp_cnp_ignored_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: rx_pause}
         expr: |
@@ -418,14 +418,14 @@ groups:
             or rate(mlp_node_exporter_infiniband_rx_pause_total[2m])
             or rate(rdma_exporter_node_infiniband_rx_pause_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rx_pause_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: rx_pause}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_rx_pause_total[2m])
             or rate(mlp_rdma_exporter_infiniband_rx_pause_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_counter:rate
         labels: {kind: congestion, counter: tx_pause}
         expr: |
@@ -435,17 +435,17 @@ groups:
             or rate(mlp_node_exporter_infiniband_tx_pause_total[2m])
             or rate(rdma_exporter_node_infiniband_tx_pause_total[2m])
             or rate(mlp_rdma_exporter_infiniband_tx_pause_total{exported_pod="", Pod="", pod=~"|.*exporter.*"}[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``))
       - record: ibdoctor:pod_counter:rate
         labels: {kind: congestion, counter: tx_pause}
         expr: |
           max by (cluster, node, device, port, namespace, pod) (label_replace(label_join(label_replace(label_join(label_replace(label_replace(label_join(label_replace(label_join((
             rate(rdma_exporter_pod_infiniband_tx_pause_total[2m])
             or rate(mlp_rdma_exporter_infiniband_tx_pause_total[2m])
-          ), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
+          ), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`), "any_device", ";", "device", "Device"), "device", "$1", "any_device", `;*([^;]*).*`), "port", "1", "port", ``), "any_pod", ";", "exported_pod", "pod_name", "Pod", "pod"), "pod", "$1", "any_pod", `;;;.*exporter.*|;*([^;]*).*`), "any_namespace", ";", "pod", "exported_namespace", "pod_namespace", "Namespace", "namespace"), "namespace", "$1", "any_namespace", `;.*|[^;]*;+([^;]*).*`))
       - record: ibdoctor:port_burst:bytes_per_second
         expr: |
-          max by (cluster, node, device, port, direction, stat) (label_replace(label_join(max_over_time(ibdoctor_watch_bytes_per_second{stat=~"max|p90"}[1m]), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
+          max by (cluster, node, device, port, direction, stat) (label_replace(label_join(max_over_time(ibdoctor_watch_bytes_per_second{stat=~"max|p90"}[1m]), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`))
       - record: ibdoctor:port_link:bytes_per_second
         expr: |
-          max by (cluster, node, device, port) (label_replace(label_join((ibdoctor_watch_link_bytes_per_second or node_infiniband_rate_bytes_per_second), "any_node", ";", "nodename", "node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`)) > 0
+          max by (cluster, node, device, port) (label_replace(label_join((ibdoctor_watch_link_bytes_per_second or node_infiniband_rate_bytes_per_second), "any_node", ";", "nodename", "node", "kubernetes_node", "Hostname", "hostname", "instance"), "node", "$1", "any_node", `(?:[^;]*exporter[^;]*;|;)*(\d+\.\d+\.\d+\.\d+|\[.*\]|[^.:;]+).*`)) > 0

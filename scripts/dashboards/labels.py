@@ -14,7 +14,7 @@ def first_of(series, label, sources, pattern=";*([^;]*).*"):
     return copy(f'label_join({series}, "any_{label}", ";", {quoted})', label, f"any_{label}", pattern)
 
 
-def with_node(series, sources="nodename node Hostname hostname instance"):
+def with_node(series, sources="nodename node kubernetes_node Hostname hostname instance"):
     """On Kubernetes a host name can be the exporter's own pod, which is passed over."""
     return first_of(series, "node", sources, f"(?:[^;]*exporter[^;]*;|;)*{_HOST}")
 

@@ -66,8 +66,9 @@ def _gpu_host(stated: Allotment | None, host: Host | None, ended: frozenset[str]
     busy = [own for own in map(utilisation, cards) if own is not None]
     users = frozenset(user for card in cards for own in _latest(card) for user in own.users) - ended
     own = stated or Allotment(host.name if host else "", None, None, None, False, False, frozenset())
-    total = own.total or len(cards)
-    allocatable = total if own.allocatable is None else own.allocatable
+    offered = own.total or 0
+    total = offered if offered and not own.is_sliced else max(offered, len(cards))
+    allocatable = offered if own.allocatable is None else own.allocatable
     allocated = own.allocated if own.total else None
     return GpuHost(
         own.name,
@@ -75,7 +76,7 @@ def _gpu_host(stated: Allotment | None, host: Host | None, ended: frozenset[str]
         bool(own.total),
         allocated,
         None if allocated is None else 0 if own.is_closed else max(0, allocatable - allocated),
-        max(0, total - allocatable) if own.total else 0,
+        max(0, offered - allocatable),
         len(busy),
         sum(map(bool, busy)),
         users | own.users,

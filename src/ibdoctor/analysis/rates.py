@@ -147,9 +147,8 @@ class Expectations:
         for other, links in alike.items():
             widths[other.lanes] += links
         same = widths[rate.lanes]
-        if same >= 2 and (
-            same == widths.total() or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())
-        ):
+        is_all = same == widths.total() and (rate.lanes > 1 or port.peer)
+        if same >= 2 and (is_all or (rate.lanes > 1 and same >= 3 and 2 * same >= widths.total())):
             return None  # a whole class of narrow links is a design
         if rate.lanes > 1 and port.ends[-1].node.host and self._is_narrow_family(port, rate):
             return None
@@ -217,6 +216,8 @@ class Expectations:
                 usual or (top if len(self.rates(port, devices)) == 1 else floor),
                 msg("both devices can do it"),
             )
+        if not usual and not port.peer and models and rate.speed is Speed.SDR and top >= Speed.EDR:
+            return expect(models[0].slowest_edition, msg("SDR is what a link falls back to"), False)
         return expect(usual, _LIKE_LINKS, len(models) == 2) if usual else None
 
     def _usual_speed(self, port: Port, rate: Rate, no_hint_given: bool) -> Speed | None:

@@ -99,11 +99,12 @@ def watch(
 def _exporter(address: str, sampler: Sampler, host: ThisHost, config: Path | None) -> Sink:
     from ibdoctor.watch.exporter import Exporter  # its web server is slow to import
 
-    exporter, check = Exporter(address), host.check(config)
-    exporter.verdict, sampler.on_begin = check.judge(this_host.read(host.sysfs)), exporter.begin
+    exporter, check = Exporter(address, sampler.window), host.check(config)
+    exporter.tell(check.judge(this_host.read(host.sysfs)))
+    sampler.on_begin = exporter.begin
 
     def update(windows: list[Window]) -> None:
-        exporter.verdict = check.judge(this_host.read(host.sysfs))
+        exporter.tell(check.judge(this_host.read(host.sysfs)))
         exporter.update(windows)
 
     return update

@@ -68,6 +68,7 @@ def make_capacity(diagnosis: Diagnosis) -> Capacity:
     return Capacity(
         gpus,
         nodes,
+        sum(own.measured for own in measured),
         costly,
         [entries.entry(own) for own in diagnosis.findings if own.severity != "info"],
         [*(own for own in diagnosis.problems if own != NOTHING_TO_JUDGE), *_problems(hosts, diagnosis)],
@@ -113,6 +114,10 @@ def _gaps(
         )
     if lacking := those(key for key, own in hosts.items() if not own.measured):
         yield msg("the utilisation of {hosts} is unknown: add dcgm-exporter's metrics", hosts=lacking)
+    if lacking := those(key for key, own in hosts.items() if 0 < own.measured < own.total):
+        yield msg(
+            "some GPUs of {hosts} have no readings: they may have failed, or be time slices", hosts=lacking
+        )
     if lacking := those(key for key, own in hosts.items() if not (own.parts and has_health)):
         yield msg("the GPU errors of {hosts} are unknown: add dcgm-exporter's metrics", hosts=lacking)
     if lacking := those(set(hosts) - judged):

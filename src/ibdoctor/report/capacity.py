@@ -55,7 +55,10 @@ def _counted(name: str, number: int | None) -> Text:
 
 def screen_of(own: Capacity) -> Screen:
     losses = joined([_counted("faulty", own.gpus.faulty), _counted("stranded", own.gpus.stranded)])
-    is_partial = status(own) == "ok" and None in (own.gpus.faulty, own.gpus.stranded)
+    is_short = 0 < own.measured < (own.gpus.total or 0)
+    if is_short:
+        losses = clauses(losses, msg("only {n:,} with readings", n=own.measured))
+    is_partial = status(own) == "ok" and (is_short or None in (own.gpus.faulty, own.gpus.stranded))
     screen = terminal.opening(
         "info" if is_partial else status(own),
         verdict.labelled(verdict.gpu_count(own.gpus.total), losses)
@@ -98,6 +101,7 @@ def render_json(own: Capacity) -> str:
         own.problems,
         **figures,
         rates={kind: _rates(counts) for kind, counts in figures.items()},
+        gpus_with_readings=own.measured,
         hosts=[host._asdict() for host in own.hosts],
         notes=list(map(say, own.notes)),
     )

@@ -20,6 +20,7 @@ from ibdoctor.view.rule import Area, Description
 
 _NOTICE, _SERIOUS = 0.001, 0.5  # shares of the time spent waiting
 _DISCARDS_PER_SECOND = 10
+_SHORTEST = 10  # seconds: a few discards between two quick samples are no rate
 
 
 class _Stall(NamedTuple):
@@ -53,7 +54,7 @@ def _stall(port: Port) -> _Stall | None:
             share = min(
                 1, window.growth.get(WAIT, 0) * bytes_per_tick * 8 / (port.rate.gbps * 1e9 * window.seconds)
             )
-            discards = window.growth.get(DISCARDS, 0) / window.seconds
+            discards = window.growth.get(DISCARDS, 0) / max(window.seconds, _SHORTEST)
             if share >= _NOTICE or discards >= _DISCARDS_PER_SECOND:
                 return _Stall(share, discards, window.where)
     return None

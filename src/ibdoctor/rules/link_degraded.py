@@ -94,6 +94,8 @@ def _one_class(ports: list[Port], rate: Rate, wanted: Expectation, likeness: tup
     families = {family(node.name) for node in far}
     pattern = families.pop().replace("#", "*") if len(families) == 1 else "*"
     to_hosts = msg("to hosts") if pattern == "*" else msg("to {hosts}", hosts=pattern)
+    if far[0].host and all(node.host is far[0].host for node in far):
+        to_hosts = msg("to {hosts}", hosts=phrases.listing(far))
     # The first release hashed the device ids and the PSID, which only some formats give.
     has_psid = not far[0].is_switch
     spellings = [likeness, (*likeness[:4], *[None] * has_psid, *likeness[4 + has_psid :])]

@@ -21,9 +21,9 @@ def boot_id() -> str:
 
 def _files(root: Path) -> Iterator[str]:
     """A hypervisor can have hundreds of virtual functions, and each read of one asks the firmware."""
-    for device in sorted(root.iterdir()) if root.is_dir() else ():
-        if sysfs.is_device(device) and not (device / "device/physfn").exists():
-            yield from sysfs.files_of(device)
+    devices = sorted(filter(Path.is_dir, root.iterdir())) if root.is_dir() else []
+    for device in [own for own in devices if not (own / "device/physfn").exists()] or devices:
+        yield from sysfs.files_of(device)
 
 
 def read(root: Path) -> list[str]:

@@ -35,6 +35,7 @@ class CostlyHost(NamedTuple):
 class Capacity(NamedTuple):
     gpus: GpuFigures
     nodes: NodeFigures
+    measured: int  # the GPUs with a reading of their utilisation
     hosts: Sequence[CostlyHost]  # the costliest first
     findings: Sequence[Entry]
     problems: Sequence[Text]

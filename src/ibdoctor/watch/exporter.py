@@ -1,5 +1,6 @@
 """Serves this host's ports and its verdict to Prometheus."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from ibdoctor.watch.sampler import Window
 
 _BYTES_PER_MEGABIT = 125_000
 _BYTES_PER_WORD = 4
+_SLACK = 3  # seconds
 _PORT = ["device", "port"]
 _WAYS = ("rx", "tx")
 # Each family's help, its further label, and that label's value for each counter.
@@ -47,13 +49,16 @@ def parse_address(text: str) -> tuple[str, int]:
 class Exporter(Collector):
     """What it serves is replaced whole, never changed in place: the server reads it from its own thread."""
 
-    def __init__(self, address: str) -> None:
-        self._address = parse_address(address)
+    def __init__(self, address: str, window: float) -> None:
+        self._address, self._patience = parse_address(address), 2 * window + _SLACK
         self._windows: list[Window] = []
         self._states: list[Window] = []
         self._totals: dict[tuple[str, str], Counter[str]] = {}
         self._is_serving = False
-        self.verdict: Report | None = None
+        self._verdict: tuple[Report | None, float] = None, 0
+
+    def tell(self, verdict: Report) -> None:
+        self._verdict = verdict, time.monotonic() + self._patience
 
     def begin(self, windows: list[Window]) -> None:
         """A counter is served from zero, or increase() would miss its first error."""
@@ -119,7 +124,8 @@ class Exporter(Collector):
     def _fitness(self) -> Iterator[Metric]:
         healthy = _gauge("node_healthy", "The verdict of `ibdoctor node`; absent where it has none.")
         findings = _gauge("node_finding", "One series for each of its faults.", "rule", "severity", "device")
-        if (report := self.verdict) and report.status != "unknown":
+        report, expiry = self._verdict  # a read may have hung since
+        if report and time.monotonic() < expiry and report.status != "unknown":
             healthy.add_metric([], report.status == "ok")
             devices = {device for device, _ in self._totals}
             named = {

@@ -65,7 +65,11 @@ def _stated_name(dump: Dump, known: Mapping[str, Host]) -> str | None:
     words += [part for word in words for part in (word.rpartition("-")[0], word.partition("-")[2])]
     described = (host_in(port.node.at.description or "") for port in dump.batch(HostPortRecord))
     on_fabric = next((word for word in words if host_key(word) in known), None)
-    return on_fabric or dump.prompt_host or next((name for name in described if name in words), None)
+    return (
+        on_fabric
+        or dump.prompt_host
+        or next((name for name in described if name and (name in words or host_key(name) in known)), None)
+    )
 
 
 def _cards(dump: Dump) -> Iterator[object]:

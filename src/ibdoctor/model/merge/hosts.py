@@ -28,6 +28,7 @@ from ibdoctor.parsers.records import (
     NoAdapters,
     PcieRecord,
 )
+from ibdoctor.parsers.schedule_records import NodeFigure
 
 
 def is_of_a_host(dump: Dump) -> bool:
@@ -53,7 +54,9 @@ class HostJoin:
         self._devices: dict[tuple[Host, str | None], Node] = {
             (host, node.device): node for host in hosts.values() for node in host.nodes if self._dumps
         }
-        self._unnamed = name_the_unnamed([dump for dump in self._dumps if not dump.hosts], hosts)
+        self._unnamed = name_the_unnamed(
+            [dump for dump in self._dumps if not dump.hosts], _named_by_metrics(dumps) | hosts
+        )
         self._jobs = {job.pod: job.name for dump in dumps for job in dump.batch(Job)}
 
     def merge(self) -> list[Text]:
@@ -193,6 +196,14 @@ class HostJoin:
         for host in {*pcie, *gpus, *users}:
             host.pcie, host.gpus = _each_card_once(list(pcie[host].values())), gpus[host]
             host.users = {(user, self._jobs.get(re.split("[ /]", user)[-1])) for user in users[host]}
+
+
+def _named_by_metrics(dumps: Sequence[Dump]) -> dict[str, Host]:
+    """A file that is named after one of these is that host's."""
+    names = {
+        own.host for dump in dumps for kind in (GpuRecord, NodeFigure) for own in dump.batches.get(kind, ())
+    }
+    return {host_key(name): Host(printable(name), host_key(name)) for name in sorted(names - {None})}
 
 
 def _health(record: HostPortRecord) -> tuple[bool, float]:

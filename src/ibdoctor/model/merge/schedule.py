@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from types import MappingProxyType
 from typing import TypeVar
 
@@ -59,7 +60,17 @@ def merge_schedule(dumps: Sequence[Dump]) -> tuple[Schedule, list[Text]]:
         bool(requests) and not phases,
         MappingProxyType({own.host and host_key(own.host): own.is_unfit for own in verdicts}),
     )
-    return schedule, [disagreement(one, other, msg("who holds which GPUs")) for one, other in clashes]
+    problems = [disagreement(one, other, msg("who holds which GPUs")) for one, other in clashes]
+    return schedule, [*problems, *_namesakes(dumps)]
+
+
+def _namesakes(dumps: Sequence[Dump]) -> Sequence[Text]:
+    full = {own.host.lower() for dump in dumps for own in dump.batch(NodeFigure) if "." in own.host}
+    return [
+        msg("{one} and {other} have one short name, and were counted as one host", one=one, other=other)
+        for one, other in pairwise(sorted(full, key=lambda name: (host_key(name), name)))
+        if host_key(one) == host_key(other)
+    ][:1]
 
 
 def _current(

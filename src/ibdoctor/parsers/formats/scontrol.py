@@ -42,8 +42,11 @@ def parse(lines: Lines) -> Iterator[Record]:
             found.pop()
         for name, value in found:
             blocks[-1][1].setdefault(name, value)
+    has_tres = any("AllocTRES" in fields and "NodeName" in fields for _, fields in blocks)
     for line_number, fields in blocks:
         try:
+            if has_tres and "NodeName" in fields and "AllocTRES" not in fields:
+                raise KeyError("AllocTRES")  # the last of a node's that is read
             yield from _job(fields, line_number) if "JobId" in fields else _node(fields, line_number)
         except (KeyError, ValueError):
             lines.damaged(msg("is cut off or partial in the entry on line {line}", line=line_number))

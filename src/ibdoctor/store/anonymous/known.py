@@ -12,7 +12,7 @@ from ibdoctor.store.anonymous.vocabulary import TOKEN, is_the_tools
 # Records call the same thing by the same field name.
 _NAMES = {"host", "hosts", "prompt_host", "user", "users", "pod", "ranks"}
 _NAMED_RECORDS = {"Job", "Partition"}  # whose `name` a user chose
-_PUBLIC = {"psid", "firmware", "version", "part", "vendor", "length", "model", "product", "device", "files"}
+_PUBLIC = {"psid", "firmware", "version", "part", "vendor", "length", "model", "product", "files"}
 _GUIDS = {"guid", "node_guid", "port_guid", "system_guid", "switch_guid", "port_guids", "who"}
 # Of several labels that name a host or a pod, a parser keeps one.
 _LABEL = re.compile(
@@ -20,6 +20,8 @@ _LABEL = re.compile(
     r'(?:=|": ?)"([^"\n]+)"'
 )
 _SLURM_NAME = re.compile(r"\b(?:JobName|UserId|GroupId|Account|QOS|Partitions?)=(\w[\w.,-]*)")
+_SERIAL = re.compile(r'(?i)serial\w*(?:=|": ?)"([^"\n]{4,})"')
+_USUAL_DEVICE = r"(?:mlx|hfi|qib|mthca|ib|hca|roce|bnxt_re)(?:[-_]|bond|ib|an|\d|[dfnopsv]\d)*"
 _NOBODY = {"localhost", "localdomain", "default"}
 
 
@@ -30,6 +32,7 @@ class Known:
     names: set[str] = field(default_factory=set)
     serials: set[str] = field(default_factory=set)
     public: set[str] = field(default_factory=set)
+    devices: set[str] = field(default_factory=set)  # adapters that a site has renamed
     guids: set[Guid] = field(default_factory=set)
 
     def learn(self, dump: Dump) -> None:
@@ -40,6 +43,8 @@ class Known:
                 self.guids.add(value)
             elif value and kind == "description":
                 self.describe(value)
+            elif value and kind == "device":
+                self._device(value)
             elif value and kind in _PUBLIC:
                 self.public.update(_tokens(value))
             elif value and kind == "serial":
@@ -50,6 +55,7 @@ class Known:
     def learn_labels(self, text: str) -> None:
         for value in {*_LABEL.findall(text), *_SLURM_NAME.findall(text)}:
             self._name(value)
+        self.serials.update(own for value in _SERIAL.findall(text) for own in _tokens(value) if len(own) > 3)
 
     def describe(self, description: str) -> None:
         adapter = ADAPTER.fullmatch(description)
@@ -58,10 +64,14 @@ class Known:
             self.public.update(_tokens(description[managed.end(1) :]))
         elif adapter:
             self._name(adapter[1])
-            self.public.update(_tokens(adapter[2] or ""))
+            self._device(adapter[2] or "")
         elif not re.search("Mellanox|NVIDIA|^Voltaire|^QLogic|Aggregation Node", description):
             first, *rest = _tokens(description) or [""]
             self._name(" ".join([first, *(own for own in rest if not is_the_tools(own))]))
+
+    def _device(self, name: str) -> None:
+        for own in _tokens(name):
+            (self.public if is_the_tools(own) or re.fullmatch(_USUAL_DEVICE, own) else self.devices).add(own)
 
     def _name(self, text: str) -> None:
         self.names.update(own for own in _tokens(text) if not own.isdecimal() and own not in _NOBODY)
@@ -79,7 +89,7 @@ def _leaves(values: Iterable[object], kind: str = "") -> Iterator[tuple[str, str
                 if inner is not None and name != "status":
                     yield from _leaves([inner], "host" if is_chosen else name)
         elif isinstance(value, str):
-            if kind in _NAMES or kind in _PUBLIC or kind in ("description", "serial"):
+            if kind in _NAMES or kind in _PUBLIC or kind in ("description", "serial", "device"):
                 yield kind, value
         elif isinstance(value, int):
             if kind in _GUIDS and value:

@@ -19,6 +19,7 @@ _IDENTIFIER = re.compile(f"(?P<kept>{_KEPT})|{_JOB}|{spellings.PATTERN}")
 # Where a word of the tools' can only be a name: "master HCA-1", MF0;switch:, root@gpu, and pdsh's prefix.
 _BEFORE_A_NAME = re.compile(r"""(?:["'(;@,=]|[Hh]ost|\bon|\bssh|Desc:|\bfor|desc:|: ) *$|^$""")
 _AFTER_A_NAME = re.compile(r""" +(?:mlx|HCA|hca|hfi|qib|\d|device|at )|"(?!:)|[':.,() ]|$""")
+_DRIVER = r"mlx\d?|hfi\d?|qib|mthca|ib|HCA|hca|roce|bnxt"
 _FILE_WORDS = (
     r"sys|class|infiniband|sos_commands|pci|ofed|metrics|mstlink|mlx\d_\d+|out(?:put)?|err|txt|log|prom|json"
     r"|ibdiagnet2?|opensm|conf|old|dump|manifest"
@@ -77,6 +78,8 @@ class Rewriter:
             is_guid = not is_bare or len(text) > 10 or before.endswith(("(", "guid ", "guid:"))
         elif number in (0, 2**64 - 1) or number >> 48 in (0xFE80, 0xFEC0, 0xFFFF):
             is_guid = False
+        elif len(text) == 16 and re.search("guid[:= ]*$", before):
+            is_guid = True
         elif self.has_hex_counters:
             is_guid = number >> 40 in self._vendors - {0}
         elif is_bare and text.isdecimal():
@@ -104,6 +107,13 @@ class Rewriter:
         word, known = token.lower(), self._known
         if word in known.serials:
             return self._pseudonyms.code(token), False, False
+        if word in known.devices:  # its first part makes it an adapter's name
+            prefix = re.match(_DRIVER, token)
+            return (
+                (prefix[0] + self._name(token[prefix.end() :]) if prefix else self._name(token)),
+                False,
+                False,
+            )
         is_common = word in known.public or is_the_tools(token)
         if word in known.names:
             return self._name(token), False, is_common and not re.search(r"\d\d", token)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ibdoctor.domain.names import Guid
 
 _H = "[0-9a-fA-F]"
-_START, _END = r"(?<![0-9A-Za-z:])", rf"(?![0-9A-Za-z]|:{_H})"
+_START, _END = r"(?:(?<![0-9A-Za-z:])|(?<=[g-zG-Z]:)|(?<=[iI][dD]:))", rf"(?![0-9A-Za-z]|:{_H})"
 PATTERN = (
     rf"(?<![0-9A-Za-z])(?P<uuid>{_H}{{8}}(?:-{_H}{{4}}){{3}}-{_H}{{12}})(?![0-9A-Za-z])"
     rf"|(?<![0-9A-Za-z])(?P<gid>{_H}{{4}}(?::{_H}{{4}}){{7}}){_END}"
@@ -16,7 +16,7 @@ PATTERN = (
     rf"|(?<![0-9A-Za-z-])(?P<octets>{_H}{{2}}(?P<mark>[:-]){_H}{{2}}(?:(?P=mark){_H}{{2}}){{4,18}}){_END}"
     rf"|{_START}(?P<ipv6>(?:{_H}{{0,4}}:){{2,7}}{_H}{{1,4}}){_END}(?!\.\d)"
     r"|(?<![0-9A-Za-z.])(?<!\d-)(?P<ipv4>\d{1,3}(?:\.\d{1,3}){3})(?![0-9A-Za-z]|\.\d)"
-    r"|(?<=ip-)(?P<dashed>\d{1,3}(?:-\d{1,3}){3})(?!\d)"
+    r"|(?<![0-9A-Za-z])(?<!\d-)(?P<dashed>\d{1,3}(?:-\d{1,3}){3})(?!-?\d)"
     rf"|(?<![0-9A-Za-z])(?P<lead>0[xX]|[SN](?={_H}{{16}})|)(?P<hex>{_H}{{6,32}})(?![0-9A-Za-z])"
 )
 # The upper half of a GID that says nothing of a site: none, link-local, or a multicast group's.

@@ -26,4 +26,5 @@ def is_the_tools(token: str) -> bool:
     pieces = re.findall(PIECE, token)
     # node01 and gpu-node are names, though made of the tools' words.
     is_identifier = token.isascii() and "-" not in token and (len(pieces) > 2 or not re.search(r"\d", token))
+    is_identifier &= len(re.findall(r"\d", token)) < 6  # or it may hold a serial number
     return is_identifier and all(piece.lower() in _words() for piece in pieces)

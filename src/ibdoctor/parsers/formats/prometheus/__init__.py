@@ -25,6 +25,7 @@ QUERY, SCHEDULE_QUERY, FITNESS_QUERY = hosts.QUERY, schedule.QUERY, schedule.FIT
 
 _SIGNATURE = rf"# (?:HELP|TYPE) [a-zA-Z_:][\w:]* |(?:{hosts.FAMILIES}|kube_(?:node|pod)_)\w*(?:\{{| \S+$)"
 _WANTED = re.compile(f"{hosts.FAMILIES}|{schedule.FAMILIES}")
+_ANNOUNCEMENT = re.compile("# (?:HELP|TYPE)(?! ibdoctor_)")  # its own pages have empty families too
 _SAMPLE = re.compile(r"[a-zA-Z_:][\w:]*(?:\{.*\})? +[-+\w.]+(?: \d+)?\s*$")
 
 
@@ -34,7 +35,7 @@ def parse(lines: Lines) -> Iterator[Record]:
     page, announced = hosts.Page(), False
     seen: dict[str, set[str]] = defaultdict(set)
     for line in lines:
-        announced = line.startswith(("# HELP", "# TYPE")) or (announced and not line.strip())
+        announced = bool(_ANNOUNCEMENT.match(line)) or (announced and not line.strip())
         if _WANTED.match(line) and not schedule.is_beside_the_point(line):
             name, value = re.split("[{ ]", line)[0], line.rstrip().rpartition(" ")[2]
             if lines.may_be_cut and values.may_be_cut_short(name, value, seen[name]):

@@ -109,7 +109,8 @@ class Page:
         instance = _bare(labels.get("instance", ""))
         hostname = labels.get("hostname", "")
         is_pod = "exporter" in hostname  # on Kubernetes this can be the exporter's own pod
-        named = labels.get("nodename") or labels.get("node") or ("" if is_pod else hostname)
+        stated = labels.get("nodename") or labels.get("node") or labels.get("kubernetes_node")
+        named = stated or ("" if is_pod else hostname)
         return named or self._node_names.get(instance) or instance or hostname or None
 
     def _port(
