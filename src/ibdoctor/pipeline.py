@@ -20,10 +20,8 @@ from ibdoctor.domain.jobs import Job
 from ibdoctor.domain.message import msg
 from ibdoctor.domain.names import node_set
 from ibdoctor.model.merge import Recall, build
-from ibdoctor.model.plan import match_plan
 from ibdoctor.model.snapshot import Snapshot
 from ibdoctor.parsers.name_map import parse_name_map
-from ibdoctor.parsers.plan import PlanRow, parse_csv, parse_xlsx
 from ibdoctor.parsers.reading import Material, read_material
 from ibdoctor.rules import all_rules
 from ibdoctor.sources import Progress
@@ -32,6 +30,8 @@ from ibdoctor.sources.output import check_writable
 from ibdoctor.sources.text import read_side_file, side_text
 
 if TYPE_CHECKING:
+    from ibdoctor.model.plan import Plan
+    from ibdoctor.parsers.plan import PlanRow
     from ibdoctor.store.history import History
 
 
@@ -85,6 +85,8 @@ def _open(path: Path) -> History:
 
 
 def _read_plan(path: Path) -> list[PlanRow]:
+    from ibdoctor.parsers.plan import parse_csv, parse_xlsx
+
     data = read_side_file(path)
     is_workbook = data.startswith(b"PK\x03\x04")
     return parse_xlsx(data, str(path)) if is_workbook else parse_csv(side_text(data, path), str(path))
@@ -148,7 +150,11 @@ def _judge(cases: Sequence[Case], settings: Settings, progress: Progress) -> Dia
 
 
 def _cases(fabrics: Sequence[Snapshot], settings: Settings) -> list[Case]:
-    plans = match_plan(*settings.plan, fabrics) if settings.plan else [None] * len(fabrics)
+    plans: Sequence[Plan | None] = [None] * len(fabrics)
+    if settings.plan:
+        from ibdoctor.model.plan import match_plan
+
+        plans = match_plan(*settings.plan, fabrics)
     return [
         Case(
             fabric,

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ibdoctor.analysis.bandwidth import Load, find_loads
-from ibdoctor.analysis.cabling.infer import infer_cabling
 from ibdoctor.analysis.cabling.intent import Cabling
 from ibdoctor.analysis.lost_rails import LostRail, lost_rails
 from ibdoctor.analysis.rails import Rails, ShortHost
@@ -22,12 +21,12 @@ from ibdoctor.domain.message import Message, msg
 from ibdoctor.domain.routing import is_adaptive
 from ibdoctor.model.devices import Host, Node, Port, Where
 from ibdoctor.model.past import Past
-from ibdoctor.model.plan import Plan
 from ibdoctor.model.snapshot import LogError, Snapshot
 
 if TYPE_CHECKING:
     from ibdoctor.analysis.routes.routes import Routes
     from ibdoctor.analysis.routes.ways import Ways
+    from ibdoctor.model.plan import Plan
 
 BASELINE, PLAN, OTHER_DUMP = msg("the baseline"), msg("the plan"), msg("another dump of this input")
 
@@ -58,6 +57,10 @@ class Case:
     @cached_property
     def cablings(self) -> list[Cabling]:
         trees = find_trees(self.fabric, self.config.tree.roots)
+        if not trees:
+            return []
+        from ibdoctor.analysis.cabling.infer import infer_cabling
+
         known = {port: own.peer for port, own in self.intended.items()}
         return [infer_cabling(tree, self.config.tree.switches, known) for tree in trees]
 

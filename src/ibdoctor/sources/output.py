@@ -67,7 +67,7 @@ def _is_special(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, is_cache: bool = False) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     # The suffix keeps node_exporter from reading half a .prom file.
     partial = target.with_name(f".ibdoctor-{os.urandom(4).hex()}.part")
@@ -82,7 +82,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                     shutil.copymode(target, partial)
                 yield stream
                 stream.flush()
-                os.fsync(stream.fileno())
+                if not is_cache:
+                    os.fsync(stream.fileno())
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -39,4 +39,5 @@ def save(path: Path, samples: Sequence[Sample]) -> None:
             raise IbdoctorError(f"{path} is some other file, and was left alone")
     except OSError as error:
         raise IbdoctorError(f"cannot write {path}: {error.strerror}") from None
-    output.write(path, json.dumps({"ibdoctor-samples": samples}))
+    with output.replacing(path, is_cache=True) as stream:
+        stream.write(json.dumps({"ibdoctor-samples": samples}).encode())
