@@ -9,7 +9,7 @@ from collections import Counter
 from tests.bed.job_faults import trial
 
 if __name__ == "__main__":
-    number, first = (int(text) for text in [*sys.argv[1:], *["36", "1000"][len(sys.argv) - 1 :]])
+    number, first = (int(text) for text in [*sys.argv[1:], *["36", "2000"][len(sys.argv) - 1 :]])
     counts = Counter()
     for seed in range(first, first + number):
         with tempfile.TemporaryDirectory() as folder:

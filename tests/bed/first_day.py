@@ -14,9 +14,10 @@ FACTORY_ADAPTER = "MT4129 ConnectX7   Mellanox Technologies"
 _PORT = r"(\S+) port (\d+)(?: \[\S+\])?|(\S+ mlx5_\d+)"
 
 
-def built(plan, ports=64, has_twin_ports=True):
+def built(plan, ports=64, has_twin_ports=True, **options):
     """The fabric that the rows of `ibdoctor plan --hosts` describe."""
-    net = fabrics.Net("4xNDR", fabrics.QUANTUM_2, fabrics.CONNECTX_7) if has_twin_ports else fabrics.Net()
+    hardware = ("4xNDR", fabrics.QUANTUM_2, fabrics.CONNECTX_7) if has_twin_ports else ()
+    net = fabrics.Net(*hardware, **options)
     for row in csv.DictReader(io.StringIO(plan.removeprefix("\ufeff"))):
         host, _, device = row["From"].partition(" ")
         for name in sorted({row["To"], *([] if device else [host])} - set(net.devices)):

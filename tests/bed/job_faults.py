@@ -12,7 +12,7 @@ from ibdoctor.pipeline import examine, read_settings
 from ibdoctor.report.answers.triage import triage
 from ibdoctor.report.build import make_report
 from tests.bed import fabrics, jobs, rerouting, routing
-from tests.bed.simulator import Simulator
+from tests.bed.simulator import Simulator, own_guids
 
 DROP, HUNG, XID, OOM, TRUNK, SOFTWARE = FAULTS = (
     "port drop",
@@ -106,10 +106,10 @@ def is_right(planted, findings, exclude):
 def _fabric(rng):
     if rng.random() < 0.5:
         rails = rng.choice([2, 4])
-        return fabrics.rail_optimised(rng.randint(2, 3), rails, 8), rails
+        return fabrics.rail_optimised(rng.randint(2, 3), rails, 8, base=own_guids()), rails
     if rng.random() < 0.5:
-        return fabrics.three_tier(rng.randint(2, 3), 4), 1
-    return fabrics.two_tier(rng.randint(4, 7), 4, 8, 8), 1
+        return fabrics.three_tier(rng.randint(2, 3), 4, base=own_guids()), 1
+    return fabrics.two_tier(rng.randint(4, 7), 4, 8, 8, base=own_guids()), 1
 
 
 def trial(seed, folder):

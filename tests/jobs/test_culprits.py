@@ -93,6 +93,35 @@ def test_a_victim_that_many_then_lose_is_not_the_culprit(triage):
     assert triage(log.text())["exclude"] == []
 
 
+def test_the_only_peer_of_a_silent_host_is_not_the_culprit(triage):
+    log = job().fail("gpu004", "gpu009").fail("gpu002", "gpu004", seconds=40)
+    answer = triage(log.text())
+    assert (sorted(names(the_one(answer))), answer["exclude"]) == (["gpu004", "gpu009"], [])
+
+
+def test_a_ring_breaks_at_the_host_in_both_failures(triage):
+    assert triage(job().fail("gpu004", "gpu005").fail("gpu005", "gpu006").text())["exclude"] == ["gpu005"]
+    log = job().fail("gpu005", "gpu006").fail("gpu004", "gpu005").lose("gpu006", "gpu005")
+    assert triage(log.text())["exclude"] == ["gpu005"]
+
+
+def test_the_lids_of_one_hung_host_are_not_several_peers(triage):
+    log = job(dialect="ucx")
+    for rail in range(4):
+        log.fail("gpu004", "gpu009", rail)
+    assert triage(log.text())["exclude"] == []
+    assert triage(log.fail("gpu004", "gpu003").text())["exclude"] == ["gpu004"]
+
+
+@pytest.mark.parametrize("pairs", [[(1, 2), (2, 3), (3, 4)], [(1, 2), (2, 3), (9, 10), (10, 11)]])
+def test_live_hosts_that_blame_each_other_in_several_places_share_a_link(triage, pairs):
+    log = job()
+    for one, other in pairs:
+        log.fail(HOSTS[one], HOSTS[other]).fail(HOSTS[other], HOSTS[one])
+    answer = triage(log.text())
+    assert ("on that rail" in the_one(answer)["title"], answer["exclude"]) == (True, [])
+
+
 def test_ucx_names_a_lid_and_the_capture_its_host(triage):
     lids = {("gpu005", 2): NET.devices[NET.peers["leaf03", 5][0]].lid}
     log = job(dialect="ucx", lids=lids).fail("gpu004", "gpu005", 2).fail("gpu006", "gpu005", 2)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.bed import first_day
 from tests.bed.findings import ROOT
-from tests.bed.simulator import Simulator
+from tests.bed.simulator import Simulator, own_guids
 
 GUIDE = re.findall(
     r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", (ROOT / "docs/accepting.md").read_text(), re.MULTILINE
@@ -34,9 +34,8 @@ def simulated(net, folder):
 def test_the_guide_from_the_plan_to_the_sign_off(cli):
     plan, first_scan, last_scan, names = GUIDE
     assert run(plan) == 0
-    net = first_day.built(
-        cli(*shlex.split(plan[0])[1:-2], "--format", "csv").stdout, has_twin_ports=False
-    )  # ibsim has no NDR
+    rows = cli(*shlex.split(plan[0])[1:-2], "--format", "csv").stdout
+    net = first_day.built(rows, has_twin_ports=False, base=own_guids())  # ibsim has no NDR
     first_day.rotate(net, ("su1-leaf01", 5), ("su1-leaf02", 5))
     with simulated(net, "before") as simulator:
         assert run(first_scan, simulator.start_sm().env) == 1

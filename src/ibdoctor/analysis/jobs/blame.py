@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from ibdoctor.analysis.case import Case
 from ibdoctor.analysis.jobs.paths import Paths
-from ibdoctor.analysis.jobs.suspects import Cause, Suspect, from_the_capture, from_the_job, from_the_kernel
+from ibdoctor.analysis.jobs.suspects import (
+    COMPLAINTS,
+    Cause,
+    Suspect,
+    from_the_capture,
+    from_the_job,
+    from_the_kernel,
+)
 from ibdoctor.domain.clock import seconds_between
 from ibdoctor.domain.transfers import RETRIES_EXCEEDED
 from ibdoctor.model.devices import Host, Node, Port
@@ -41,8 +48,7 @@ def blame(case: Case) -> list[Suspect]:
         return []
     errors = failures or closed or logs.of_job(Sign.GAVE_UP, Sign.PORT_DOWN)
     kernel, capture = list(from_the_kernel(case, errors)), from_the_capture(case)
-    search = _Search(case, _with_likely_peers(failures))
-    for found in search.culprits([*culprits, *kernel, *capture]):
+    for found in _Search(case, _with_likely_peers(failures), [*culprits, *kernel, *capture]).culprits():
         culprits += [found] if found not in culprits else []
     if not culprits:
         culprits = _without_failures(closed, [suspect for suspect in kernel if suspect.is_strong], case)
@@ -55,6 +61,14 @@ def _pairs(failures: Collection[Logged]) -> set[frozenset[Host | None]]:
     return {frozenset((failure.host, failure.peer)) for failure in failures}
 
 
+def _fewest_pairs(failures: Collection[Logged]) -> int:
+    """A LID is one adapter's, so those that a host lost on different rails may all be one peer's."""
+    by_lid = [f for f in failures if f.event.lid and f.peer and not f.peer.named]
+    peers = Counter((host, rail) for host, rail, _ in {(f.host, f.event.device, f.peer) for f in by_lid})
+    on_one_rail = {host: count for (host, _), count in reversed(peers.most_common())}
+    return sum(on_one_rail.values()) + sum(None not in pair for pair in _pairs({*failures} - {*by_lid}))
+
+
 def _with_likely_peers(failures: list[Logged]) -> list[Logged]:
     """Without NCCL's INFO lines, no address has a name. If every host blames one address, except one host
     that blames several others, the address is that host's.
@@ -64,14 +78,15 @@ def _with_likely_peers(failures: list[Logged]) -> list[Logged]:
         return failures
     address, reporters = blamed.most_common(1)[0]
     others = {f.host for f in failures} - {f.host for f in failures if f.peer is address}
-    if reporters < 2 or len(others) != 1 or len({f.peer for f in failures if f.host in others}) < 2:
+    if reporters < 2 or len(others) != 1 or _fewest_pairs([f for f in failures if f.host in others]) < 2:
         return failures
     return [f._replace(peer=next(iter(others))) if f.peer is address else f for f in failures]
 
 
 class _Search:
-    def __init__(self, case: Case, failures: Sequence[Logged]) -> None:
-        self._case, self._paths = case, Paths(case)
+    def __init__(self, case: Case, failures: Sequence[Logged], suspects: Sequence[Suspect]) -> None:
+        self._case, self._paths, self._suspects = case, Paths(case), suspects
+        self._suspected = {host for suspect in suspects for host in suspect.hosts}
         self._addressed = case.fabric.logs.hosts_with(Sign.ADDRESS)
         self._job_hosts = set(case.fabric.logs.job_hosts)
         self._first: dict[Host | None, Logged] = {failure.host: failure for failure in reversed(failures)}
@@ -79,6 +94,7 @@ class _Search:
         self._blamed_by: dict[Host | None, set[Host | None]] = defaultdict(set)
         for failure in failures:
             self._blamed_by[failure.host].add(failure.peer)
+        self._complainers = {line.host for line in case.fabric.logs.of_job(*COMPLAINTS)}
         self._late = [failure for failure in failures if self._is_late(failure)]
         self._keep([failure for failure in failures if not self._is_late(failure)])
 
@@ -99,12 +115,16 @@ class _Search:
             return seconds_between(first.time, failure.time) > _SECONDS_TO_FOLLOW
         # With no clock: the peer lost a host that never spoke, and none of those that now blame it.
         is_after = first.where.file != failure.where.file or first.where.line < failure.where.line
-        is_only_blamed = self._first.keys().isdisjoint(self._blamed_by[failure.peer])
-        return is_after and self._accusers[failure.peer] > 1 and is_only_blamed
+        lost = self._blamed_by[failure.peer]
+        if self._accusers[failure.peer] > 1:
+            return is_after and self._first.keys().isdisjoint(lost)
+        # A ring through the peer's own bad link looks alike, but its next host would live to complain.
+        is_silent = len(lost) == 1 and self._complainers.isdisjoint(lost)
+        return is_after and is_silent and failure.peer not in self._suspected
 
-    def culprits(self, suspects: list[Suspect]) -> list[Suspect]:
+    def culprits(self) -> list[Suspect]:
         found: list[Suspect] = []
-        while self._left and len(found) < _MOST_CULPRITS and (best := self._best(suspects)):
+        while self._left and len(found) < _MOST_CULPRITS and (best := self._best()):
             found.append(best)
             explained = {*best.failures, *best.followers}
             self._keep([failure for failure in self._left if failure not in explained])
@@ -114,9 +134,9 @@ class _Search:
             found[0].followers += self._late
         return found
 
-    def _best(self, suspects: list[Suspect]) -> Suspect | None:
+    def _best(self) -> Suspect | None:
         fits = []
-        for suspect in (*suspects, *self._much_blamed()):
+        for suspect in (*self._suspects, *self._much_blamed()):
             if direct := self._direct(suspect):
                 followers = self._followers(suspect, direct)
                 if fit := self._fit(suspect, direct, followers):
@@ -183,9 +203,9 @@ class _Search:
         is_trunk = not suspect.hosts and bool(suspect.ports)
         if suspect.cause is Cause.HOST:
             weight = _IN_COMMON
-            if len([pair for pair in pairs if None not in pair]) < 2:
+            if _fewest_pairs(direct) < 2 or (self._is_alive(suspect) and self._are_mutual(followers)):
                 return None
-            if not is_all and not self._is_one_of_two(direct, followers):
+            if not is_all and not self._is_one_of_two(suspect, direct, followers):
                 return None
         elif suspect.is_strong:
             weight = _SHOWN
@@ -198,7 +218,14 @@ class _Search:
         # A trunk only may have been crossed, so at equal weight a host's own sign comes first.
         return _Fit(explained, weight, 0 if is_trunk else len(_pairs(firm)), len(pairs))
 
-    def _is_one_of_two(self, direct: list[Logged], followers: list[Logged]) -> bool:
+    def _is_alive(self, suspect: Suspect) -> bool:
+        return suspect.hosts[0] in self._first
+
+    def _are_mutual(self, failures: list[Logged]) -> bool:
+        """Two hosts that blame each other were both alive, so something between them is broken too."""
+        return any(f.host and f.peer and f.host in self._blamed_by[f.peer] for f in failures)
+
+    def _is_one_of_two(self, suspect: Suspect, direct: list[Logged], followers: list[Logged]) -> bool:
         """Whether the other failures are those of a second bad host, or a stray few. A bad trunk also fails
         many transfers to a few hosts, but from the same senders.
         """
@@ -211,9 +238,11 @@ class _Search:
             Cause.SWITCH,
         ):
             return False
-        return bool(frozenset.intersection(*pairs)) and (
-            len(pairs) > 1 or len(_pairs(direct)) >= _ENOUGH_PAIRS
-        )
+        if len(pairs) == 1:
+            return len(_pairs(direct)) >= _ENOUGH_PAIRS
+        # Two live hosts that fail at once more likely share a link than have a bad one each.
+        second = frozenset.intersection(*pairs)
+        return bool(second) and not (self._is_alive(suspect) and second <= self._first.keys())
 
     def _in_common(self, failures: list[Logged]) -> Suspect:
         """Where nothing is known to be wrong, and no one host is in them all."""

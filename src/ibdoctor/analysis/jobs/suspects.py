@@ -24,7 +24,7 @@ from ibdoctor.parsers.log_events import NO_YEAR, Sign
 # Retries can take minutes to run out, and hosts' clocks differ.
 _SECONDS_BEFORE, _SECONDS_AFTER = 900, 300
 _WIDEST_ZONE = 14 * 3600
-_COMPLAINTS = (
+COMPLAINTS = (
     Sign.FAILED,
     Sign.PEER_CLOSED,
     Sign.GAVE_UP,
@@ -102,7 +102,7 @@ def from_the_job(case: Case, failures: Sequence[Logged]) -> list[Suspect]:
 
 def _ended_on_their_own(logs: Logs) -> list[Logged]:
     """The processes that crashed, or that exited before any rank complained, on hosts with no complaint."""
-    errors = logs.of_job(*_COMPLAINTS)
+    errors = logs.of_job(*COMPLAINTS)
     complainers = {error.host for error in errors}
     firsts = {error.where.file: error for error in reversed(errors)}.values()
     return [
