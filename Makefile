@@ -10,7 +10,7 @@ demo: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/python -m compileall -q src  # or, where Python may write no bytecode, each process compiles it anew
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal  # on two cores too: the live tests mostly wait
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ const inOrder = new Intl.Collator("en", {numeric: true}).compare;
 const filled = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name]);
 const tell = (line, values) => line.textContent = filled(line.dataset.text, values);
 const index = JSON.parse(byId("index").textContent);  // see search_index.py
-const AT_ONCE = 40;
+const AT_ONCE = 20;  // laying out an order takes 2 ms, and a key must be answered within 100
 let most = AT_ONCE, orders, stops, grouping, wanted, otherLanguage;
 
 // Storage. A browser may refuse it, and then the page remembers for as long as it is open.
@@ -125,7 +125,7 @@ function start() {
 
 const buttons = {
   save,
-  more() { most += 4 * AT_ONCE; filter(); },
+  more() { most += 8 * AT_ONCE; filter(); },
   clear() { byId("tools").reset(); filtersChanged(); },
   every() { showsEveryDevice = true; filter(); },
   copy() { getSelection().selectAllChildren(byId("exclude")); navigator.clipboard?.writeText(byId("exclude").textContent).catch(() => {}); },
@@ -150,6 +150,7 @@ content.addEventListener("click", ({target}) => {
   else if (target.matches("button")) buttons[target.id]();
 });
 content.addEventListener("input", ({target}) => target.form ? filtersChanged() : workChanged(target.closest(".order"), target));
+content.addEventListener("focusin", ({target}) => target.id === "search" && readWords());
 content.addEventListener("submit", event => event.preventDefault());
 addEventListener("storage", showAllWork);  // from another tab
 // Not on "afterprint", which a phone's browser fires before it has laid out the sheets.

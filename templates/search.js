@@ -102,17 +102,22 @@ function portRow(device, port, peer, peerPort, numbers) {
   return {row};
 }
 
+// This takes a while on a large fabric, so it is done when the search box is entered, before the first key.
+function readWords() {
+  for (const thing of [...devices, ...orders]) {
+    thing.whole ??= plain(thing.text);
+    thing.short ??= thing.whole.replace(/(0x)?[0-9a-f]{12,}/g, " ");
+  }
+}
+
 // A short word is not looked for inside a GUID or an id, nor a number inside a longer one.
 function findWords(query) {
   const tests = query.split(" ").map(word => {
     const number = /^\d+$/.test(word) && new RegExp(`(?<!\\d)${word}(?!\\d)`), guid = asGuid(word);
     return ({short, whole}) => (number ? number.test(short) : short.includes(word)) || guid.length >= 6 && whole.includes(guid);
   });
-  const fits = thing => {
-    thing.whole ??= plain(thing.text);
-    thing.short ??= thing.whole.replace(/(0x)?[0-9a-f]{12,}/g, " ");
-    return tests.every(test => test(thing));
-  };
+  const fits = thing => tests.every(test => test(thing));
+  readWords();
   return {devices: devices.filter(fits), orders: orders.filter(fits).map(({number}) => number), isLoose: true};
 }
 

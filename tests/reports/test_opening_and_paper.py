@@ -37,6 +37,16 @@ def test_new_and_worse_faults_come_first_with_what_they_were(opened, cli, tmp_pa
         assert found(page, "node028")[0].endswith("? not checked again")
 
 
+def test_a_fault_that_was_not_checked_again_keeps_the_header_from_being_green(opened, cli, tmp_path):
+    site = weeks.Site(tmp_path)
+    site.count(("leaf04", 4), SymbolErrorCounter=65535)
+    cli("check", site.capture(0), "--history", site.file)
+    capture = site.capture(7)
+    (capture / "counters.txt").unlink()
+    with opened("check", capture, "--history", site.file) as page:
+        assert "1 earlier fault is not known to be fixed" in page.inner_text("header.unknown h1")
+
+
 def test_the_hosts_table_says_whom_it_covers_and_no_backtick_shows(opened):
     with opened("demo") as page:
         assert "21 of 300 hosts that were read: node[001-021]" in page.inner_text("#hosts")

@@ -113,6 +113,13 @@ def headline(report: Report) -> Text:
         return in_words(report.verdict, clear)
     ran, apply = _rules_run(report)
     clear = msg("no fault found by the {n} of {all} rules that had evidence", n=ran, all=apply)
+    if report.unconfirmed and not report.to_fix:
+        doubt = plural(
+            "{n:,} earlier fault is not known to be fixed",
+            "{n:,} earlier faults are not known to be fixed",
+            len(report.unconfirmed),
+        )
+        return clauses(in_words(report.verdict, clear), doubt)
     return in_words(report.verdict, clear)
 
 
