@@ -132,7 +132,7 @@ def write_year(site):
     chosen, names = random.Random(1), site.net.named("node")
     slow, ends = chosen.sample(names, 20), list(site.net.peers)
     history = History(site.file)
-    for day in range(365):
+    for day in range(-365, 0):  # a run from the future is not recorded
         site.net.links[slow.pop(0), 1].rate = "4xHDR"
         slow.append(chosen.choice(names))
         for name in slow:
@@ -162,7 +162,7 @@ def history(folder):
     report("a year of hourly scans of 1,024 hosts, MB", site.file.stat().st_size / 1e6, 500, "8,760 runs")
     rounds = []
     for hour in range(1, 10):
-        command = [*IBDOCTOR, "check", site.capture(365 + hour / 24)]
+        command = [*IBDOCTOR, "check", site.capture(hour / 24)]
         rounds.append((once([*command, "--history", site.file]).seconds, once(command).seconds))
     recording, plain = map(min, zip(*rounds, strict=True))
     report(
