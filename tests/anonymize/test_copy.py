@@ -88,7 +88,8 @@ def test_every_format_keeps_its_records(anonymize):
 
 
 def test_a_key_always_gives_the_same_names_and_another_gives_others(anonymize):
-    first, again, other = (everything_in(anonymize(DEMO, key=key)[0]) for key in ("a", "a", "b"))
+    files = DEMO / "ibnetdiscover.txt", DEMO / "iblinkinfo.txt"
+    first, again, other = (everything_in(anonymize(*files, key=key)[0]) for key in ("a", "a", "b"))
     assert first == again != other
     part, _ = anonymize(DEMO / "ibnetdiscover.txt", key="a")
     assert everything_in(part) in first

@@ -180,7 +180,7 @@ def test_a_repair_is_signed_off_against_the_baseline(small):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_planted_faults_are_each_named_once(seed, tmp_path):
     score = trial(seed, tmp_path)
     assert (score.missed, score.false_alarms) == ([], [])

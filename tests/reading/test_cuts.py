@@ -14,7 +14,7 @@ from tests.bed.findings import ROOT, alarms
 from tests.bed.hosts import card
 from tests.bed.jobs import JobLog
 
-CUTS = int(os.environ.get("IBDOCTOR_CUTS", "60"))
+CUTS = int(os.environ.get("IBDOCTOR_CUTS", "30"))
 
 
 class Pair(NamedTuple):

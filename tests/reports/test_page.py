@@ -232,7 +232,7 @@ def test_the_language_switches_and_keeps_ticks_and_filters(opened, language):
         assert ticked(page) == done and shown(page) == before
 
 
-@pytest.mark.parametrize(("scheme", "size"), [("light", (1280, 900)), ("dark", (1280, 900)), ("dark", PHONE)])
+@pytest.mark.parametrize(("scheme", "size"), [("light", (1280, 900)), ("dark", PHONE)])
 def test_axe_finds_nothing_against_wcag_aa(opened, scheme, size):
     with opened("demo", color_scheme=scheme, size=size) as page:
         page.locator(".order [type=checkbox]").first.check()

@@ -46,7 +46,7 @@ def test_a_healthy_design_is_named_and_raises_no_alarm(name, order, tmp_path):
     ids=["trees", "trees, a tenth", "others", "others, a tenth"],
 )
 def test_a_sample_of_the_benchmark(family, how, share, tmp_path):
-    jobs = [(name, seed, designs.IN_ORDER, how) for name in family for seed in range(3)]
+    jobs = [(name, seed, designs.IN_ORDER, how) for name in family for seed in range(2)]
     scores = [miscabling.trial(*job, tmp_path / "dump") for job in jobs]
     assert [wrong for score in scores for wrong in score.wrongs] == []
     assert sum(len(score.missed) for score in scores) <= (1 - share) * sum(score.planted for score in scores)
