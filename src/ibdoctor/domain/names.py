@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import groupby
@@ -35,13 +35,13 @@ def natural(text: str) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,18})", text))]
 
 
-def ranges(numbers: Iterable[int]) -> str:
+def ranges(numbers: Iterable[int], label: Callable[[int], str] = str) -> str:
     """'1-4, 7'."""
     runs = [
-        [number for _, number in run]
+        [label(number) for _, number in run]
         for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     ]
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else run[0] for run in runs)
 
 
 def family(name: str) -> str:

@@ -113,14 +113,15 @@ def headline(report: Report) -> Text:
         return in_words(report.verdict, clear)
     ran, apply = _rules_run(report)
     clear = msg("no fault found by the {n} of {all} rules that had evidence", n=ran, all=apply)
-    if report.unconfirmed and not report.to_fix:
-        doubt = plural(
-            "{n:,} earlier fault is not known to be fixed",
-            "{n:,} earlier faults are not known to be fixed",
-            len(report.unconfirmed),
-        )
-        return clauses(in_words(report.verdict, clear), doubt)
-    return in_words(report.verdict, clear)
+    verdict = in_words(report.verdict, clear)
+    if report.to_fix or not report.unconfirmed:
+        return verdict
+    doubt = plural(
+        "{n:,} earlier fault is not known to be fixed",
+        "{n:,} earlier faults are not known to be fixed",
+        len(report.unconfirmed),
+    )
+    return clauses(verdict, doubt)
 
 
 def _rules_run(report: Report) -> tuple[int, int]:

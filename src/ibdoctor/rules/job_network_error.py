@@ -16,6 +16,7 @@ from ibdoctor.rules.kit.fault import Fault, Folding, Harm, Trait, between
 from ibdoctor.rules.kit.keys import At, Only
 from ibdoctor.rules.kit.log_words import said, test_between
 from ibdoctor.rules.kit.repairs import AIRFLOW, CABLE, link_steps
+from ibdoctor.rules.kit.restarts import look_at
 from ibdoctor.rules.kit.rule import Area, Description, Judged, Rule, Skipped, Verdict
 
 _ADD_A_CAPTURE = msg("Give triage a capture too, from ibdoctor scan --routes: it can show the link")
@@ -188,11 +189,10 @@ def _at_a_switch(culprit: Suspect, case: Case) -> Fault:
         title = msg(
             "{switch} dropped the links of {hosts} during the job", switch=switch, hosts=listing(hosts)
         )
-    step = msg("Look at {device} itself, not its cables: its power, temperature and own log", device=switch)
     explained: list[Subject] = [switch]
     if culprit.cause is Cause.MANY_DROPS:
         explained += [port for port in switch.linked if port.peer and port.peer.node.host in hosts]
-    fault = _fault(culprit, title, [switch], [step])
+    fault = _fault(culprit, title, [switch], [look_at(switch)])
     return fault._replace(severity=_severity(culprit, case), folding=Folding(explains=explained))
 
 

@@ -28,6 +28,7 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False, with_load: bool 
 
         atlas, places = make_atlas(cases, diagnosis.places)
     doubts = diagnosis.since.outcome.notes if diagnosis.since else {}
+    last_time = _last_time(diagnosis)
     writer = FindingWriter(diagnosis, places)
     findings = tuple(map(writer.write, diagnosis.findings))
     return Report(
@@ -53,8 +54,8 @@ def make_report(diagnosis: Diagnosis, with_atlas: bool = False, with_load: bool 
         if with_load and any(fabric.data_samples for fabric in fabrics)
         else None,
         changes=tuple(change for case in cases for change in changes(case)),
-        has_last_time=bool(diagnosis.baseline or _last_time(diagnosis)),
-        last_time=_last_time(diagnosis),
+        has_last_time=bool(diagnosis.baseline or last_time),
+        last_time=last_time,
         unconfirmed={note: stored.ends for note, stored in doubts.items()},
         remedies={id: rule.supplied_by.value for id, rule in all_rules().items() if rule.supplied_by},
         label=printable(cases[0].config.name or "default"),

@@ -22,12 +22,8 @@ def directory(case: Case) -> Iterator[Listing]:
     def listing(thing: Node | Host, name: Text, other_names: list[str]) -> Listing:
         place, host = site.location(thing), host_of(thing)
         keys = dict.fromkeys(map(key_of, filter(None, [thing, host])))
-        rack = (
-            [f"rack {rack_in(place).removeprefix('rack ')}", rack_in(place).removeprefix("rack ")]
-            if place
-            else []
-        )
-        exact = dict.fromkeys([*names_of(thing), *other_names, *rack])
+        rack = rack_in(place or "").removeprefix("rack ")
+        exact = dict.fromkeys([*names_of(thing), *other_names, *([f"rack {rack}", rack] if place else [])])
         return Listing(list(keys), name, other_names, list(exact), place and location(place))
 
     for switch in sorted(fabric.switches, key=lambda node: natural(node.title)):

@@ -1,10 +1,9 @@
 """A finding as a work order: the devices to walk to, and what to look for there."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
 
 from ibdoctor.domain.message import Message, msg
-from ibdoctor.domain.names import guid_text
+from ibdoctor.domain.names import guid_text, ranges
 from ibdoctor.domain.phrases import cable, listing, location
 from ibdoctor.model.devices import Host, Node, Port, Subject, host_of
 from ibdoctor.report.atlas import Device, WorkOrder
@@ -117,11 +116,8 @@ def _device(thing: Node | Host, ports: list[Port], on_cable: bool, place: str | 
 
 def _port_ranges(ports: Sequence[Port]) -> Message:
     """By the labels on the chassis."""
-    runs = (
-        [port for _, port in run] for _, run in groupby(enumerate(ports), lambda at: at[1].number - at[0])
-    )
-    ranges = (f"{run[0].label}-{run[-1].label}" if run[1:] else run[0].label for run in runs)
-    return msg("ports {ranges}", ranges=", ".join(ranges))
+    labels = {port.number: port.label for port in ports}
+    return msg("ports {ranges}", ranges=ranges(labels, labels.__getitem__))
 
 
 def _port_words(port: Port) -> Message:
